@@ -10,8 +10,8 @@ import yaml
 
 import facesub
 from benchmarks.harness import DATA, ROOT, SCRATCH, Row, facesub_run, python, timed
+from facesub.core.parallel import CORES
 from facesub.datasets import writing
-from facesub.parallel import CORES
 
 SMALLEST = {"dataset": "orl", "method": "pca", "dimensions": 40, "metric": "l1"}
 

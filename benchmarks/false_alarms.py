@@ -13,14 +13,15 @@ from dataclasses import dataclass
 import numpy as np
 from tabulate import tabulate
 
-from facesub.matching.distances import Euclidean
-from facesub.matching.search import search
-from facesub.parallel import one_blas_thread
+from facesub.core.parallel import one_blas_thread
 from facesub.protocols.base import PROBES, Split
+from facesub.results.coordinates import Cell, Condition
 from facesub.results.entries import entries_of
-from facesub.results.records import Cell, Data, Outcome, Run
+from facesub.results.records import Data, Outcome, Run
+from facesub.results.settings import Significance
+from facesub.scorers.distances import Euclidean
+from facesub.scorers.search import search
 from facesub.significance.comparison import compare_pairs
-from facesub.significance.settings import Significance
 from facesub.significance.tests import mcnemar
 
 # Subjects, images of each, gallery images of each, splits
@@ -59,7 +60,9 @@ def study(design, world, rng, handicap):
         splits.append(Split(number, subjects, enrolled, gallery, gallery, {PROBES: probes}))
         for name, x in zip("ab", views.reshape(2, len(labels), FEATURES), strict=True):
             ((matches, _),) = search(Euclidean, x[gallery], labels[gallery], x[probes], labels[probes], [FEATURES])
-            outcomes.append(Outcome(Cell(name, FEATURES, "l2"), number, PROBES, FEATURES, matches))
+            cell = Cell({"method": name, "dimensions": FEATURES, "metric": "l2"})
+            condition = Condition({"probe_set": PROBES, "subjects": subjects, "gallery_per_subject": enrolled})
+            outcomes.append(Outcome(cell, condition, number, FEATURES, matches))
     data = Data("simulated features", "", "", True, [], [], [str(s) for s in range(subjects)], labels)
     a, b = entries_of(Run("simulation", {}, data, splits, outcomes, {}, [], [], False, {}))
     return compare_pairs([(a, b)], Significance())[0]

@@ -9,10 +9,10 @@ from picard.densities import Tanh
 from sklearn.decomposition import NMF, PCA
 
 from benchmarks.harness import Row, orl_training, timed, yale_b_training
+from facesub.core.parallel import one_blas_thread
 from facesub.methods.eigenspace import Eigenspace
 from facesub.methods.ica import Ica
-from facesub.parallel import one_blas_thread
-from facesub.solvers import infomax, nmf
+from facesub.methods.solvers import infomax, nmf
 
 
 def pca():

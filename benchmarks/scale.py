@@ -11,7 +11,7 @@ import yaml
 from tabulate import tabulate
 
 from benchmarks.harness import ROOT, SCRATCH, facesub_run, python
-from facesub.matching.matcher import Matcher
+from facesub.scorers.matcher import Matcher
 
 
 def measured(*arguments):

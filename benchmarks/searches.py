@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from benchmarks.harness import Row, timed
-from facesub.matching.matcher import Matcher
+from facesub.scorers.matcher import Matcher
 
 _SCIPY = {"l1": "cityblock", "l2": "euclidean", "cosine": "cosine"}
 

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_info
 
 from benchmarks import commands, fits, searches
 from facesub import UserError
-from facesub.parallel import CORES
+from facesub.core.parallel import CORES
 
 ROWS = {
     "study": commands.study,

@@ -8,13 +8,13 @@ from pathlib import Path
 import click
 
 from facesub.cli import main
-from facesub.config.model import Config, Published
 from facesub.datasets import DATASETS
-from facesub.matching.metrics import METRICS
+from facesub.experiment.config.model import Config, Published
 from facesub.methods import METHODS, Method
 from facesub.preprocess import STEPS
 from facesub.protocols import PROTOCOLS
-from facesub.significance.settings import Significance
+from facesub.results.settings import Significance
+from facesub.scorers.metrics import METRICS
 
 GENERATED = "`make docs` generates this page from the code."
 INTRODUCTION = """\

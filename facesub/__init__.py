@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from facesub.api import compare, fit, run
-    from facesub.enrolment.model_file import load_model
-    from facesub.errors import UserError
-    from facesub.estimator import Subspace
+    from facesub.core.errors import UserError
+    from facesub.recognisers.estimator import Subspace
+    from facesub.recognisers.model_file import load_model
     from facesub.results.storage import load_run
 
 __version__ = "0.1.0"
 __all__ = ["Subspace", "UserError", "compare", "fit", "load_model", "load_run", "run"]
 
 _HOMES = {
-    "Subspace": "estimator",
-    "UserError": "errors",
-    "load_model": "enrolment.model_file",
+    "Subspace": "recognisers.estimator",
+    "UserError": "core.errors",
+    "load_model": "recognisers.model_file",
     "load_run": "results.storage",
 }
 

@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from facesub.errors import UserError, some
-from facesub.progress import say
+from facesub.core.errors import UserError, some
+from facesub.core.progress import say
 from facesub.reports.study import Study
 from facesub.results.entries import distinct_names, entries_of, surroundings
 from facesub.results.publishing import require_run_target
 from facesub.results.records import Run
 from facesub.results.selection import Filter
+from facesub.results.settings import Significance
 from facesub.results.storage import load_run
 from facesub.significance import pairing
 from facesub.significance.comparison import Comparison, compare_pairs
-from facesub.significance.settings import Significance
 
 if TYPE_CHECKING:
-    from facesub.config.loading import ConfigLike
-    from facesub.config.source import Source
-    from facesub.enrolment.model import Model
+    from facesub.experiment.config.loading import ConfigLike
+    from facesub.experiment.config.source import Source
+    from facesub.recognisers.model import Model
 
 PathLike = str | os.PathLike[str]
 
@@ -44,7 +44,7 @@ def run(
 
     `settings` are `KEY=VALUE` strings as for `--set`. A user's mistake raises `UserError`.
     """
-    from facesub.config.loading import gather
+    from facesub.experiment.config.loading import gather
 
     _require_count("jobs", 1 if jobs is None else jobs)
     source = gather(config, data, settings)
@@ -65,7 +65,7 @@ def conduct(
     allow_import: bool,
 ) -> Study:
     """Run a config and write it to `place(name)`, if that is a path."""
-    from facesub.config.loading import located, validate
+    from facesub.experiment.config.loading import located, validate
     from facesub.experiment.execution import Execution
     from facesub.experiment.plan import make_plan
     from facesub.reports.run_folder import write_run
@@ -144,9 +144,9 @@ def fit(
     false_accepts: float = 0.05,
 ) -> "Model":
     """Fit a config of one cell and enrol its first split's gallery, or `everything`. With `out`, save it."""
-    from facesub.config.loading import gather, located, validate
-    from facesub.enrolment.fitting import fit_model
-    from facesub.enrolment.model_file import require_model_target, save_model
+    from facesub.experiment.config.loading import gather, located, validate
+    from facesub.experiment.enrolment import fit_model
+    from facesub.recognisers.model_file import require_model_target, save_model
 
     if not 0 <= false_accepts < 1:
         raise UserError(f"the false accept rate must be at least 0 and below 1, not {false_accepts}.")

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import facesub
-from facesub.config.loading import gather, located, validate
-from facesub.config.model import Config
+from facesub.experiment.config.loading import gather, located, validate
+from facesub.experiment.config.model import Config
 from tests.support import ROOT, config, error, rows, run, write_folder
 
 CONFIGS = sorted((ROOT / "configs").glob("*.yaml"))

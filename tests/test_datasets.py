@@ -196,7 +196,7 @@ def test_the_damaged_files_found_in_the_wild(real):
 
 
 def test_an_archive_that_expands_too_far_is_refused(monkeypatch):
-    monkeypatch.setattr("facesub.limits.EXPANSION_FREE_BYTES", 10**6)
+    monkeypatch.setattr("facesub.core.limits.EXPANSION_FREE_BYTES", 10**6)
     with zipfile.ZipFile("big.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("s1/1.pgm", bytes(10**7))
     np.savez_compressed("big.npz", images=np.zeros((10, 1000, 1000), np.uint8), labels=np.arange(10))

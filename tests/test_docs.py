@@ -4,8 +4,8 @@ import runpy
 import pytest
 import yaml
 
-from facesub import limits
-from facesub.config.model import Config
+from facesub.core import limits
+from facesub.experiment.config.model import Config
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -7,9 +7,9 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import additive_chi2_kernel
 from sklearn.neighbors import NearestCentroid
 
-from facesub.matching import distances
-from facesub.matching.matcher import RESIDUAL, Matcher
-from facesub.matching.metrics import METRICS
+from facesub.scorers import distances
+from facesub.scorers.matcher import RESIDUAL, Matcher
+from facesub.scorers.metrics import METRICS
 from tests.support import array_set, brute_force_ranks, flat_faces, run
 
 SCIPY = {"l1": "cityblock", "l2": "euclidean", "cosine": "cosine", "correlation": "correlation"}

@@ -12,10 +12,10 @@ from sklearn.feature_selection import f_classif
 from sklearn.neighbors import kneighbors_graph
 
 import facesub
-from facesub import parallel
-from facesub.matching.matcher import Matcher
+from facesub.core import parallel
 from facesub.methods import METHODS, Training
 from facesub.methods.fusion import learn_weights
+from facesub.scorers.matcher import Matcher
 from tests.support import BASE, array_set, decisions, error, flat_faces, run
 
 EXAMPLES = {
@@ -288,7 +288,7 @@ def test_inner_validation_picks_what_works_and_says_so():
         {"dimensions": 12, "drop_first": 0}
     ] * 2
     assert decisions(finished) == decisions(run(dimensions=12))
-    assert finished.outcomes[0].cell.size == "chosen"
+    assert finished.outcomes[0].cell.dimensions == "chosen"
 
 
 def test_an_unconverged_fit_is_marked(cli):

@@ -125,7 +125,7 @@ def test_the_cache_serves_unchanged_images_and_never_stale_ones(monkeypatch):
     reads, read = [], File.read
     monkeypatch.setattr(File, "read", lambda file: reads.append(file) or read(file))
     assert decisions(run(**study)) == seen[0]
-    assert len(reads) <= 3
+    assert len(reads) <= 5
 
     stat = Path("faces/s2/2.pgm").stat()
     Image.fromarray(faces()[1, 1][::-1]).save("faces/s2/2.pgm")

@@ -13,17 +13,16 @@ from sklearn.pipeline import make_pipeline
 
 import facesub
 from facesub.datasets.base import Catalogue, Face
-from facesub.matching.metrics import METRICS
 from facesub.protocols import PROTOCOLS
+from facesub.scorers.metrics import METRICS
 from tests.support import BASE, ROOT, array_set, decisions, error, faces, flat_faces, run, write_folder
 
 GENERATED = [{"gallery_per_subject": [1, 2]}, {"kind": "first"}, {"kind": "kfold", "folds": 3}, {"impostors": 1}]
 
 
-def design(protocol, counts, identities=None, seed=0):
+def design(protocol, counts, copies=(), seed=0):
     catalogue = Catalogue("t", tuple(Face(f"{s}/{i}", str(s), None) for s, n in enumerate(counts) for i in range(n)))
-    identities = identities or [face.name for face in catalogue.faces]
-    return PROTOCOLS.parse(protocol).design(catalogue, identities, seed), catalogue.labels
+    return PROTOCOLS.parse(protocol).design(catalogue, copies, seed), catalogue.labels
 
 
 @given(st.sampled_from(GENERATED), st.lists(st.integers(4, 9), min_size=3, max_size=6), st.integers(0, 99), st.data())
@@ -31,7 +30,7 @@ def test_generated_splits_never_leak(protocol, counts, seed, data):
     identities = [str(i) for i in range(sum(counts))]
     first, second = data.draw(st.permutations(range(sum(counts))))[:2]
     identities[first] = identities[second]
-    found, labels = design(protocol, counts, identities, seed)
+    found, labels = design(protocol, counts, [[first, second]], seed)
     assert "dentical images" in found.notes[0]
     for split in found.splits:
         known = {identities[i] for i in (*split.training, *split.gallery)}

@@ -5,8 +5,8 @@ import pytest
 from picard import picard
 from picard.densities import Tanh
 
-from facesub import parallel
-from facesub.solvers import fastica, infomax
+from facesub.core import parallel
+from facesub.methods.solvers import fastica, infomax
 
 SOLVERS = {
     "infomax": infomax.solve,

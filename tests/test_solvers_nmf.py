@@ -5,8 +5,8 @@ import pytest
 from scipy.optimize import nnls
 from sklearn.decomposition import NMF
 
-from facesub import parallel
-from facesub.solvers import nmf, quadratic
+from facesub.core import parallel
+from facesub.methods.solvers import nmf, quadratic
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

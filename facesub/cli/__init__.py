@@ -19,7 +19,7 @@ from facesub.cli.permute import permute
 from facesub.cli.report import report
 from facesub.cli.run import run
 from facesub.cli.schema import schema
-from facesub.errors import UserError
+from facesub.core.errors import UserError
 
 
 class _Messages(logging.Handler):

@@ -37,7 +37,7 @@ def compare(
 ) -> None:
     """Say whether two runs, or two cells of one run, really differ."""
     from facesub import api
-    from facesub.reports.document import FORMATS
+    from facesub.core.document import FORMATS
     from facesub.reports.spreadsheet import write_csv
     from facesub.reports.verdicts import details, verdicts
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from facesub.cli import shared
-from facesub.errors import UserError
+from facesub.core.errors import UserError
 
 
 @click.group()
@@ -26,11 +26,11 @@ def data() -> None:
 )
 def describe(source: str, root: Path | None, settings: tuple[str, ...], sheet: Path | None) -> None:
     """Describe a data set. SOURCE is a config, a name such as orl, or the images' folder or file."""
-    from facesub.config.loading import gather, located, validate
+    from facesub.core.document import as_text
     from facesub.datasets import DATASETS
     from facesub.datasets.guessing import guess_dataset
+    from facesub.experiment.config.loading import gather, located, validate
     from facesub.experiment.survey import Survey
-    from facesub.reports.document import as_text
     from facesub.results.publishing import new_output
 
     path = Path(source)
@@ -79,9 +79,9 @@ def fetch(name: str, url: str | None) -> None:
 )
 def synthetic(folder: Path, settings: tuple[str, ...]) -> None:
     """Write synthetic faces to a new FOLDER: a folder for each subject, and eyes.txt."""
-    from facesub.config.loading import gather, located, validate
     from facesub.datasets.synthetic import Synthetic
     from facesub.datasets.writing import write_folders
+    from facesub.experiment.config.loading import gather, located, validate
     from facesub.results.publishing import new_output
 
     source = gather(

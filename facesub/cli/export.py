@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from facesub.cli import shared
-from facesub.errors import UserError
+from facesub.core.errors import UserError
 
 
 @click.command()

@@ -19,10 +19,10 @@ def identify(
     model: Path, images: tuple[str, ...], top: int, eyes: Path | None, threshold: float | None, form: str
 ) -> None:
     """Name the faces in new images, or call them unknown."""
+    from facesub.core.document import Table, as_text
     from facesub.datasets.eyes import read_eyes
     from facesub.datasets.names import Index, tidy
-    from facesub.enrolment.model_file import load_model
-    from facesub.reports.document import Table, as_text
+    from facesub.recognisers.model_file import load_model
     from facesub.reports.spreadsheet import write_csv
 
     loaded = load_model(model)

@@ -18,7 +18,7 @@ def init(images: Path | None, out: Path) -> None:
 
     Without IMAGES, the config uses synthetic faces.
     """
-    from facesub.config.starter import starter
+    from facesub.experiment.starter import starter
 
     text = starter(images, out)
     with shared.output(out) as file:

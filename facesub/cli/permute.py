@@ -17,7 +17,7 @@ from facesub.cli import shared
 @shared.output_format(*shared.TABLE_FORMATS)
 def permute(run: Path, only: str | None, trials: int, rank: int, form: str) -> None:
     """Show how rates vary with the choice of gallery and probe images (CSU's permutation study)."""
-    from facesub.reports.document import FORMATS
+    from facesub.core.document import FORMATS
     from facesub.reports.permutation import permutation_tables
     from facesub.reports.study import Study
     from facesub.results.entries import entries_of

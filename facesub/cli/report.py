@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from facesub.cli import shared
-from facesub.errors import UserError
+from facesub.core.errors import UserError
 
 
 @click.command()
@@ -50,7 +50,7 @@ def report(
 ) -> None:
     """Merge stored runs into one table, or draw one run's page and figures again."""
     from facesub.api import run_names
-    from facesub.reports.document import FORMATS
+    from facesub.core.document import FORMATS
     from facesub.reports.rates import rate_tables
     from facesub.reports.spreadsheet import write_csv
     from facesub.reports.study import Study
@@ -69,7 +69,7 @@ def report(
         if out is None or len(runs) > 1:
             raise UserError("--format html takes one run, and --out with a new folder for the page and its figures.")
         with new_output(out, folder=True) as folder:
-            write_page(study, folder, photos=not no_photos)
+            write_page(study, folder, photos=not no_photos, false_accepts=false_accepts or FALSE_ACCEPTS)
         click.echo(f"Wrote {out / 'report.html'}", err=True)
         return
     errors = None if table == "rates" else Errors.of(study.entries, table == "open-set", false_accepts or FALSE_ACCEPTS)

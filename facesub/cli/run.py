@@ -33,8 +33,8 @@ def run(
 ) -> None:
     """Run an experiment, print its table and verdicts, and store it."""
     from facesub.api import conduct
-    from facesub.config.loading import gather
-    from facesub.reports.document import as_text
+    from facesub.core.document import as_text
+    from facesub.experiment.config.loading import gather
     from facesub.reports.run_folder import tables
     from facesub.reports.verdicts import verdicts
 

@@ -7,14 +7,15 @@ from typing import Annotated, Literal
 import numpy as np
 import xxhash
 
-from facesub import limits
-from facesub.arrays import Array
+from facesub.core import limits
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError, some
 from facesub.datasets.array_files import read_arrays
-from facesub.datasets.base import Catalogue, Face, Picture, Stored
+from facesub.datasets.base import Catalogue, Face, Stored
 from facesub.datasets.decode import grey
 from facesub.datasets.lists import HEADING
+from facesub.datasets.picture import Picture
 from facesub.datasets.table import read_lines
-from facesub.errors import UserError, some
 from facesub.options import AnyCase, Count, Location, option
 
 _IMAGE_NAMES = ("images", "fea", "faces", "data", "x", "arr_0")

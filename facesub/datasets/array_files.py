@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from facesub import limits
-from facesub.arrays import Array
-from facesub.errors import UserError
+from facesub.core import limits
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
 
 
 def read_arrays(path: Path) -> dict[str, Array]:

@@ -9,17 +9,10 @@ from typing import Protocol
 
 import numpy as np
 
-from facesub.arrays import Array
-from facesub.errors import UserError, some
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError, some
+from facesub.datasets.picture import Picture
 from facesub.options import Kind, Many, option
-
-
-@dataclass(frozen=True)
-class Picture:
-    """A grey image, (height, width). Integer formats are scaled to 0..255."""
-
-    pixels: Array
-    synthetic: bool = False
 
 
 class Origin(Protocol):
@@ -33,9 +26,12 @@ class Origin(Protocol):
 
 @dataclass(frozen=True)
 class Face:
+    """`attributes` are facts about the image, such as its light or session."""
+
     name: str
     subject: str
     origin: Origin
+    attributes: Mapping[str, str] = field(default_factory=dict, compare=False)
 
 
 Eyes = Callable[[Sequence[Face]], list[Array | None]]
@@ -48,7 +44,6 @@ class Catalogue:
     `eyes` looks up (2, 2) eye positions, only for the images and runs that need them.
     `partitions` holds the published gallery and probe lists, by image name, and `training_list`
     is CSU's, if it lies with the data.
-    `normalised` says that the files are already the output of CSU's normalisation.
     Lists may name images that the config leaves out: those in `left_out`, or matching `exclude`.
     """
 
@@ -58,7 +53,6 @@ class Catalogue:
     eyes: Eyes | None = None
     partitions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     training_list: Path | None = None
-    normalised: bool = False
     notes: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()

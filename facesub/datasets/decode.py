@@ -11,10 +11,10 @@ import indexed_bzip2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from facesub import limits
-from facesub.arrays import Array
-from facesub.datasets.base import Picture
-from facesub.errors import UserError
+from facesub.core import limits
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
+from facesub.datasets.picture import Picture
 
 SYNTHETIC_MARK = "facesub synthetic face"
 
@@ -46,7 +46,7 @@ def decode(data: bytes, name: str) -> Picture:
             pixels = _pillow(data)
     except UserError as error:
         raise UserError(f"{name} {error} Replace the file, or leave it out with 'exclude'.") from None
-    return Picture(pixels, SYNTHETIC_MARK.encode() in data[:1024])
+    return Picture(pixels, SYNTHETIC_MARK.encode() in data[:1024], data.startswith(b"CSU_SFI 130 150 1\n"))
 
 
 def _decompress(data: bytes) -> bytes:

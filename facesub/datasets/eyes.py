@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
+from facesub.core.errors import Problems
 from facesub.datasets.base import Eyes, Face
 from facesub.datasets.names import Index, has_image_suffix
 from facesub.datasets.table import find_table, read_lines
-from facesub.errors import Problems
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,9}(?:[.,][0-9]{0,30})?|[.,][0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?")
 _SIDE, _AXIS = r"left|right|le|re|l|r|[012]", r"x|y|column|col|row"

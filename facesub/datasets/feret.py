@@ -8,15 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
+from facesub.core.errors import Problems, UserError, some
+from facesub.core.grouping import grouped
 from facesub.datasets.base import Catalogue, Face, default_root
 from facesub.datasets.eyes import eyes_from, ordered
 from facesub.datasets.files import File, list_files
-from facesub.datasets.folder import OnDisk
 from facesub.datasets.lists import ListReader
 from facesub.datasets.names import excluded, has_image_suffix, stem
-from facesub.errors import Problems, UserError, some
-from facesub.grouping import grouped
+from facesub.datasets.on_disk import OnDisk
 from facesub.options import AnyCase, Location, option
 
 CREDIT = "The FERET database, collected under the FERET program and distributed by NIST (Phillips et al. 2000)"

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import xxhash
 
-from facesub import limits
-from facesub.datasets.base import Picture
+from facesub.core import limits
+from facesub.core.errors import UserError
 from facesub.datasets.decode import decode
 from facesub.datasets.names import tidy
-from facesub.errors import UserError
+from facesub.datasets.picture import Picture
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "ehthumbs.db", "icon\r", "@eadir", "$recycle.bin"}
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)

@@ -2,19 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator
 
-from facesub.datasets.base import Catalogue, Face, Origin, Stored
+from facesub.core.errors import UserError, count, some
+from facesub.datasets.base import Catalogue, Face
 from facesub.datasets.decode import looks_like_image
-from facesub.datasets.eyes import eyes_from
 from facesub.datasets.files import File, list_files, unwrapped
-from facesub.datasets.names import IMAGE_SUFFIX, excluded, has_image_suffix, natural, shape
-from facesub.errors import UserError, count, some
-from facesub.options import Location, Many, option
+from facesub.datasets.names import IMAGE_SUFFIX, has_image_suffix, natural, shape
+from facesub.datasets.on_disk import OnDisk
+from facesub.options import Location, option
 
 _DOCUMENT = re.compile(
     r"(?:^|/)(?:read_?me|licen[cs]e|copying)[^/]*$|\.(?:txt|md|rst|log|info|pdf|docx?|rtf|xlsx?|ods|csv|tsv"
@@ -32,43 +32,6 @@ _SUBJECT_PATTERNS = (
     r"^(\D*\d+)",
     r"^(\D+)",
 )
-
-
-class OnDisk(Stored):
-    """The options of every data set made of image files."""
-
-    eyes: Location | None = option(None, "A file of eye coordinates, for `align`.")
-    exclude: Many[str] = option((), "Glob patterns of files or folders to leave out.")
-
-    def without_excluded(self, files: list[File], notes: list[str]) -> list[File]:
-        left_out: set[str] = set()
-        for pattern in self.exclude:
-            left_out |= (found := excluded((file.name for file in files), [pattern]))
-            notes.append(f"Excluding '{pattern}' leaves out {count(len(found), 'file')}.")
-        return [file for file in files if file.name not in left_out]
-
-    def assemble(self, title: str, faces: Sequence[Face], notes: Iterable[str], credit: str = "") -> Catalogue:
-        if not faces:
-            raise UserError(f"{title} has no images. {' '.join(notes)}".strip())
-        if twice := [name for name, times in Counter(face.name for face in faces).items() if times > 1]:
-            raise UserError(f"{title} has {some(twice)} more than once. Keep one of each.")
-        return Catalogue(
-            title,
-            tuple(faces),
-            credit,
-            eyes_from(self.eyes, faces) if self.eyes else None,
-            normalised=all(is_csu_output(face.origin) for face in faces),
-            notes=tuple(notes),
-            exclude=self.exclude,
-        )
-
-
-def is_csu_output(origin: Origin) -> bool:
-    return (
-        isinstance(origin, File)
-        and origin.place.lower().endswith(".sfi")
-        and origin.content(18) == b"CSU_SFI 130 150 1\n"
-    )
 
 
 def _one_group(pattern: str) -> str:

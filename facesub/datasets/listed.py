@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from facesub.core.errors import Problems, UserError, count, some
 from facesub.datasets.base import Catalogue, Face
 from facesub.datasets.files import on_disk
-from facesub.datasets.folder import OnDisk
 from facesub.datasets.names import natural, tidy
+from facesub.datasets.on_disk import OnDisk
 from facesub.datasets.table import find_table, read_lines
-from facesub.errors import Problems, UserError, count, some
 from facesub.options import Location, option
 
 _COLUMNS = ("path", "subject")

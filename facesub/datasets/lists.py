@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from facesub.core.errors import UserError, count, some
+from facesub.core.progress import say
 from facesub.datasets.base import Catalogue
 from facesub.datasets.names import Index, excluded, has_image_suffix, shape, stem, tidy
 from facesub.datasets.table import IMAGE_COLUMN, find_table, read_lines
-from facesub.errors import UserError, count, some
-from facesub.progress import say
 
 HEADING = re.compile(
     r"(?:path|file|file_?name|name|image|probe|gallery|train|training|test|list|impostor|subject|label|sep=)s?:?",

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import translate
 from os.path import commonprefix
 
-from facesub.errors import UserError, some
+from facesub.core.errors import UserError, some
 
 IMAGE_SUFFIX = r"\.(?:p[bgpn]m|png|jpe?g|jfif|gif|bmp|tiff?|webp|sfi|jp2|hei[cf]|avif)"
 _ENDING = re.compile(rf"(?:{IMAGE_SUFFIX})(?:\.bz2|\.gz)?$", re.IGNORECASE)

@@ -3,13 +3,14 @@
 import hashlib
 from pathlib import Path
 
+from facesub.core.errors import Problems, UserError, some
+from facesub.core.progress import say
 from facesub.datasets.base import Catalogue, Face, default_root
 from facesub.datasets.files import File, list_files, unwrapped
-from facesub.datasets.folder import OnDisk, images_among
+from facesub.datasets.folder import images_among
 from facesub.datasets.names import Index
-from facesub.errors import Problems, UserError, some
+from facesub.datasets.on_disk import OnDisk
 from facesub.options import Location, option
-from facesub.progress import say
 
 URL = "https://www.cl.cam.ac.uk/research/dtg/attarchive/pub/data/att_faces.zip"
 ARCHIVE = "att_faces.zip"

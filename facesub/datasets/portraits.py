@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
 
 _Traits: TypeAlias = dict[str, float]
 

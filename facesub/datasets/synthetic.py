@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import xxhash
 from pydantic import model_validator
 
-from facesub import limits
-from facesub.datasets.base import Catalogue, Dataset, Face, Picture
+from facesub.core import limits
+from facesub.datasets.base import Catalogue, Dataset, Face
+from facesub.datasets.picture import Picture
 from facesub.datasets.portraits import Portrait, Variation
 from facesub.options import Count, Whole, option
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from facesub import limits
-from facesub.errors import UserError
-from facesub.textfile import read_text
+from facesub.core import limits
+from facesub.core.errors import UserError
+from facesub.core.textfile import read_text
 
 IMAGE_COLUMN = re.compile(r"(?:(?:file|image)[ _]?)?(?:path|name)|file|image|img", re.IGNORECASE)
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from facesub import parallel
+from facesub.core import parallel
+from facesub.core.progress import progress
 from facesub.datasets.decode import SYNTHETIC_MARK
 from facesub.datasets.feret import NIST_LISTS, STANDARD_COUNTS
 from facesub.datasets.portraits import Portrait, Variation
-from facesub.progress import progress
 
 _README = "Synthetic faces drawn by facesub. They show no real person, and they are not FERET.\n"
 _FERET_ZOOM = 0.74

@@ -1,13 +1,13 @@
 """A dry run: every problem that can be found without fitting, or else what the run would do."""
 
-from facesub.config.loading import located, validate
-from facesub.config.source import Source
-from facesub.errors import Problem, Problems, UserError, count, some
+from facesub.core.document import Block, Table
+from facesub.core.errors import Problem, Problems, UserError, count, some
+from facesub.core.grouping import grouped
+from facesub.experiment.config.loading import located, validate
+from facesub.experiment.config.source import Source
 from facesub.experiment.plan import Plan, make_plan
-from facesub.grouping import grouped
 from facesub.options import fold_key
-from facesub.recognition.pipeline import metrics_of
-from facesub.reports.document import Block, Table
+from facesub.recognisers.pipeline import metrics_of
 
 
 def checked_plan(source: Source, allow_import: bool) -> Plan:

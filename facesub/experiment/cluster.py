@@ -3,8 +3,8 @@
 import uuid
 from collections.abc import Iterator, Sequence
 
-from facesub import cache, parallel
-from facesub.errors import UserError
+from facesub.core import cache, parallel
+from facesub.core.errors import UserError
 from facesub.experiment.task import Context, Task, run_task
 from facesub.experiment.task_result import TaskResult
 

@@ -8,7 +8,8 @@ from functools import partial
 
 import xxhash
 
-from facesub import cache, limits, parallel
+from facesub.core import cache, limits, parallel
+from facesub.core.progress import progress, say
 from facesub.experiment.cluster import on_cluster
 from facesub.experiment.gathering import gathered
 from facesub.experiment.plan import Plan
@@ -16,8 +17,7 @@ from facesub.experiment.task import Task, run_task
 from facesub.experiment.task_result import TaskResult
 from facesub.methods.base import Method
 from facesub.methods.custom import Custom
-from facesub.progress import progress, say
-from facesub.recognition.system import pipelines
+from facesub.recognisers.system import pipelines
 from facesub.results.records import Run
 
 

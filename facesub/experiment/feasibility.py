@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 
-from facesub import limits
-from facesub.arrays import Array
-from facesub.config.model import Config
-from facesub.errors import Problems, UserError, count, some
-from facesub.grouping import grouped
-from facesub.matching.metrics import METRICS
+from facesub.core import limits
+from facesub.core.arrays import Array
+from facesub.core.errors import Problems, UserError, count, some
+from facesub.core.grouping import grouped
+from facesub.experiment.config.model import Config
 from facesub.methods.base import Extent, Method
 from facesub.methods.fusion import Fusion
 from facesub.preprocess.base import Steps
 from facesub.protocols.base import Split
-from facesub.recognition.pipeline import ALL, CHOSEN, Size, metrics_of, sizes_of
-from facesub.recognition.system import pipelines
-from facesub.recognition.workspace import extent_of
+from facesub.recognisers.pipeline import ALL, CHOSEN, Size, metrics_of, sizes_of
+from facesub.recognisers.system import pipelines
+from facesub.recognisers.workspace import extent_of
+from facesub.scorers.metrics import METRICS
 
 Shapes = Mapping[Steps, tuple[int, ...]]
 """(views, *shape) of an image after each list of steps."""

@@ -10,16 +10,17 @@ from itertools import product
 import numpy as np
 
 from facesub import __version__
-from facesub.arrays import Array
-from facesub.errors import Problem, UserError, some
+from facesub.core.arrays import Array
+from facesub.core.errors import Problem, UserError, some
+from facesub.core.grouping import grouped
 from facesub.experiment.illustration import mistake_strips
 from facesub.experiment.plan import Plan
 from facesub.experiment.task import Task
 from facesub.experiment.task_result import TaskResult
-from facesub.grouping import grouped
-from facesub.matching.ranking import Matches
-from facesub.recognition.pipeline import metrics_of, sizes_of
-from facesub.results.records import Cell, Outcome, Run
+from facesub.recognisers.pipeline import metrics_of, sizes_of
+from facesub.results.coordinates import Cell
+from facesub.results.records import Outcome, Run
+from facesub.scorers.ranking import Matches
 
 
 def gathered(plan: Plan, results: dict[Task, TaskResult], timings: dict[str, float]) -> Run:
@@ -36,11 +37,15 @@ def gathered(plan: Plan, results: dict[Task, TaskResult], timings: dict[str, flo
     outcomes: list[Outcome] = []
     kept: dict[int, Array] = {}
     for m, method in enumerate(context.methods):
-        cells = [Cell(method.name, size, metric) for size in sizes_of(method) for metric in metrics_of(method)]
+        cells = [
+            Cell({"method": method.name, "dimensions": size, "metric": metric})
+            for size in sizes_of(method)
+            for metric in metrics_of(method)
+        ]
         keys = [
             (cell, name, split)
             for cell, name, split in product(cells, context.splits[0].probes, range(len(designs)))
-            if (cell, name, split) in pieces and (cell.method, cell.size, designs[split]) not in skipped
+            if (cell, name, split) in pieces and (cell.method, cell.dimensions, designs[split]) not in skipped
         ]
         if not keys:
             reasons = (reason for (name, *_), reason in skipped.items() if name == method.name)
@@ -87,7 +92,7 @@ def _joined(folds: Sequence[Outcome]) -> Outcome:
         folds[0],
         matches=Matches.joined([fold.matches for fold in folds]),
         dimensions=max(fold.dimensions for fold in folds),
-        converged=all(fold.converged for fold in folds),
+        caveats=tuple(dict.fromkeys(caveat for fold in folds for caveat in fold.caveats)),
     )
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageOps
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
 from facesub.datasets.base import Catalogue
 from facesub.methods.projection import Projection
 from facesub.preprocess.base import Steps
-from facesub.recognition.workspace import Fold, Workspace
+from facesub.recognisers.workspace import Fold, Workspace
 from facesub.results.entries import entries_of
 from facesub.results.records import Run, Strip
 

@@ -7,21 +7,21 @@ from functools import cached_property
 import numpy as np
 import xxhash
 
-from facesub import limits
-from facesub.arrays import Array
-from facesub.config.model import Config
+from facesub.core import limits
+from facesub.core.arrays import Array
+from facesub.core.errors import Problems, UserError, count, some
+from facesub.core.grouping import grouped
 from facesub.datasets.base import Catalogue
 from facesub.datasets.synthetic import CREDIT as SYNTHETIC_CREDIT
-from facesub.errors import Problems, UserError, count, some
 from facesub.experiment import feasibility
+from facesub.experiment.config.model import Config
 from facesub.experiment.task import Context, Task
-from facesub.grouping import grouped
-from facesub.preprocess.base import Steps, csu_prefix
+from facesub.preprocess.base import Steps
 from facesub.preprocess.loading import Loaded, Loader
-from facesub.protocols.base import Design, Split, identical_groups
-from facesub.recognition.pipeline import Size, fit_groups, metrics_of, sizes_of
-from facesub.recognition.system import pipelines
-from facesub.recognition.workspace import Workspace
+from facesub.protocols.base import Design, Split
+from facesub.recognisers.pipeline import Size, fit_groups, metrics_of, sizes_of
+from facesub.recognisers.system import pipelines
+from facesub.recognisers.workspace import Workspace
 from facesub.results.records import Data
 
 _ALL_SCORES_BYTES = 32e6
@@ -66,12 +66,9 @@ class _Planner:
     def __init__(self, config: Config, catalogue: Catalogue, problems: Problems) -> None:
         self.config, self.catalogue, self.problems = config, catalogue, problems
         self.methods, self.labels = config.methods, catalogue.labels
-        self.skipped_steps = csu_prefix(config.preprocess) if catalogue.normalised else ()
-        self.before = config.preprocess[len(self.skipped_steps) :]
+        self.skipped_steps: Steps = ()
+        self.before = config.preprocess
         self.notes = list(catalogue.notes)
-        if self.skipped_steps:
-            names = some(step.kind for step in self.skipped_steps)
-            self.notes.append(f"The .sfi files are already normalised, so {names} are not applied again.")
         self.front_ends = [steps for method in self.methods for _, steps in pipelines(method, self.before)]
         self.shapes: feasibility.Shapes = dict.fromkeys(self.front_ends, (1, 1 << 15, 1 << 15))
         self.task_bytes = 0
@@ -80,12 +77,12 @@ class _Planner:
         loaded = self._load()
         # Even if some images are faulty, the protocol and the methods can be checked.
         blank = loaded.blank if loaded else np.zeros(len(self.labels), bool)
-        if loaded and identical_groups(loaded.identities):
-            design = self.config.protocol.design(self.catalogue, loaded.identities, self.config.seed)
+        if loaded and loaded.copies:
+            design = self.config.protocol.design(self.catalogue, loaded.copies, self.config.seed)
         else:
             design = self._design_if_distinct
         feasibility.check_volume(self.methods, design.splits)
-        self.notes += design.notes
+        self.notes += (loaded.notes if loaded else []) + design.notes
         self._check_blanks(design, blank)
         sizes = self._feasible_sizes(design.splits, blank)
         for i, method in enumerate(self.methods):
@@ -115,7 +112,7 @@ class _Planner:
     @cached_property
     def _design_if_distinct(self) -> Design:
         """The design if no two images are identical, which is known before they are read."""
-        return self.config.protocol.design(self.catalogue, [str(i) for i in range(len(self.labels))], self.config.seed)
+        return self.config.protocol.design(self.catalogue, [], self.config.seed)
 
     def _load(self) -> Loaded | None:
         with self.problems.catch("dataset"):
@@ -233,6 +230,9 @@ class _Planner:
         )
         names = [face.name for face in catalogue.faces]
         credit = SYNTHETIC_CREDIT if loaded.synthetic.all() else credit
+        known = dict.fromkeys(key for face in catalogue.faces for key in face.attributes)
+        attributes = {key: [face.attributes.get(key, "") for face in catalogue.faces] for key in known}
+        identities = list(loaded.identities)
         return Data(
-            title, credit, fingerprint, synthetic, names, list(loaded.identities), catalogue.subjects, self.labels
+            title, credit, fingerprint, synthetic, names, identities, catalogue.subjects, self.labels, attributes
         )

@@ -4,16 +4,15 @@ from collections import Counter
 from dataclasses import replace
 from itertools import takewhile
 
-from facesub import parallel
+from facesub.core import parallel
+from facesub.core.document import Block, Table
+from facesub.core.errors import Problems, count, some
+from facesub.core.grouping import grouped
+from facesub.core.progress import progress
 from facesub.datasets.base import Catalogue, Face
-from facesub.errors import Problems, count, some
 from facesub.experiment.illustration import thumbnails
-from facesub.grouping import grouped
-from facesub.preprocess.base import Frame, Steps, csu_prefix, run_steps
+from facesub.preprocess.base import Frame, Steps, run_steps
 from facesub.preprocess.loading import checked, eyes_for, identity_of, is_blank
-from facesub.progress import progress
-from facesub.protocols.base import identical_groups
-from facesub.reports.document import Block, Table
 from facesub.results.records import Strip
 
 _SHEET_SUBJECTS = 6
@@ -41,7 +40,11 @@ class Survey:
         self.faces, sizes, identities, blank, synthetic = zip(*seen, strict=True)
         self.sizes: dict[str, tuple[int, ...]] = {face.name: size for face, size in zip(self.faces, sizes, strict=True)}
         self.blank = [face.name for face, empty in zip(self.faces, blank, strict=True) if empty]
-        self.twins = [[self.faces[i] for i in group] for group in identical_groups(identities)]
+        self.twins = [
+            [self.faces[i] for i in group]
+            for group in grouped(range(len(identities)), identities.__getitem__).values()
+            if len(group) > 1
+        ]
         self.synthetic = any(synthetic)
         self.counts = Counter(face.subject for face in self.faces)
 
@@ -73,7 +76,6 @@ class Survey:
         from facesub.reports.drawing import styled
         from facesub.reports.plates import plate
 
-        steps = steps[len(csu_prefix(steps)) * self.catalogue.normalised :]
         steps = tuple(takewhile(lambda step: not step.gives_features, steps))
         strips = []
         for subject, faces in list(grouped(self.faces, lambda face: face.subject).items())[:_SHEET_SUBJECTS]:
@@ -82,7 +84,11 @@ class Survey:
             strips.append(Strip("sheet", subject, [face.name.rpartition("/")[2] for face in shown], thumbnails(before)))
             if steps:
                 eyes = eyes_for(replace(self.catalogue, faces=tuple(shown)), [steps])
-                after = [run_steps(steps, Frame(pixels, at))[0] for pixels, at in zip(before, eyes, strict=True)]
+                normalised = shown[0].origin.read().normalised
+                after = [
+                    run_steps(steps, Frame(pixels, at, normalised=normalised))[0]
+                    for pixels, at in zip(before, eyes, strict=True)
+                ]
                 strips.append(Strip("sheet", "preprocessed", strips[-1].captions, thumbnails(after)))
         with styled():
             return plate("sheet", f"Contact sheet: {self.title}", "", strips).saved("png")

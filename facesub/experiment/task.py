@@ -8,22 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from facesub.arrays import Array
-from facesub.errors import Problem, UserError
+from facesub.core.arrays import Array
+from facesub.core.caveats import ON_PROBES, UNCONVERGED
+from facesub.core.errors import Problem, UserError
+from facesub.core.grouping import grouped
 from facesub.experiment.illustration import method_strips
 from facesub.experiment.task_result import TaskResult
-from facesub.grouping import grouped
-from facesub.matching.ranking import Matches
 from facesub.methods.base import Method, TooManyDimensions
 from facesub.methods.fusion import Fusion
 from facesub.preprocess.base import Steps
 from facesub.protocols.base import Split
-from facesub.recognition.pipeline import Size, Trial, fit, fit_groups, metrics_of, score
-from facesub.recognition.system import build
-from facesub.recognition.validation import TOO_FEW, choose
-from facesub.recognition.workspace import Fold, Workspace
-from facesub.results.records import Cell, Outcome, score_columns
+from facesub.recognisers.pipeline import Size, Trial, fit, fit_groups, metrics_of, score
+from facesub.recognisers.system import build
+from facesub.recognisers.validation import TOO_FEW, choose
+from facesub.recognisers.workspace import Fold, Workspace
+from facesub.results.coordinates import Cell, Condition
+from facesub.results.records import Outcome, score_columns
 from facesub.results.storage import compact
+from facesub.scorers.ranking import Matches
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ class _Work:
         started = time.perf_counter()
         rivals: defaultdict[Cell, list[Trial]] = defaultdict(list)
         for size, metric, trial in self._fused() if isinstance(self.method, Fusion) else self._single():
-            rivals[Cell(self.method.name, size, metric)].append(trial)
+            rivals[Cell({"method": self.method.name, "dimensions": size, "metric": metric})].append(trial)
         for cell, trials in rivals.items():
             for name in self.sets:
                 self._record(cell, name, trials)
@@ -165,9 +167,10 @@ class _Work:
         matches.mate_distance[blank] = matches.rival_distance[blank] = np.inf
         matches.rank[matches.mate < 0] = self.split.subjects + 1
         matches = Matches(**{key: compact(values) for key, values in matches.arrays().items()})
-        outcome = Outcome(
-            cell, self.task.split, name, trial.dimensions, matches, trial.per_subject, trial.converged, trial.on_probes
-        )
+        design = {"subjects": self.split.subjects, "gallery_per_subject": self.split.gallery_per_subject}
+        caveats = (UNCONVERGED,) * (not trial.converged) + (ON_PROBES,) * trial.on_probes
+        condition = Condition({"probe_set": name, **design})
+        outcome = Outcome(cell, condition, self.task.split, trial.dimensions, matches, trial.per_subject, caveats)
         self.found.outcomes.append(outcome)
         self.found.scores.append(
             None if trial.scores is None else self._in_full(trial, compact(trial.scores[rows]), blank)

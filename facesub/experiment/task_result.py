@@ -1,16 +1,17 @@
 """What a task found, and its form in the cache."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 
-from facesub.arrays import Array
-from facesub.matching.ranking import Matches
-from facesub.recognition.pipeline import Size
-from facesub.results.records import Cell, Outcome, Strip
-from facesub.results.storage import packed_json
+from facesub.core.arrays import Array
+from facesub.core.formats import packed_json
+from facesub.recognisers.pipeline import Size
+from facesub.results.coordinates import Cell, Condition
+from facesub.results.records import Outcome, Strip
+from facesub.scorers.ranking import Matches
 
 
 @dataclass
@@ -27,7 +28,7 @@ class TaskResult:
         """As plain arrays, for the cache."""
         words = {
             "outcomes": [
-                (asdict(o.cell), o.split, o.probe_set, o.dimensions, o.per_subject, o.converged, o.on_probes)
+                (dict(o.cell), dict(o.condition), o.split, o.dimensions, o.per_subject, o.caveats)
                 for o in self.outcomes
             ],
             "lengths": [len(outcome.matches.rank) for outcome in self.outcomes],
@@ -47,9 +48,11 @@ class TaskResult:
         words = json.loads(arrays["words"].tobytes())
         result = cls(skipped=[(size, reason) for size, reason in words["skipped"]], fits=words["fits"])
         ends = np.cumsum([0, *words["lengths"]])
-        for i, (cell, split, probe_set, dimensions, *flags) in enumerate(words["outcomes"]):
+        for i, (cell, condition, split, dimensions, per_subject, caveats) in enumerate(words["outcomes"]):
             matches = Matches(*(arrays[f.name][ends[i] : ends[i + 1]] for f in fields(Matches)))
-            result.outcomes.append(Outcome(Cell(**cell), split, probe_set, dimensions, matches, *flags))
+            result.outcomes.append(
+                Outcome(Cell(cell), Condition(condition), split, dimensions, matches, per_subject, tuple(caveats))
+            )
             result.scores.append(arrays.get(f"scores{i}"))
         result.strips = [
             Strip(figure, title, captions, arrays[f"strip{i}"])

@@ -11,16 +11,16 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from facesub import limits
-from facesub.arrays import Array
-from facesub.errors import UserError, count
-from facesub.matching.matcher import RESIDUAL, Classifier
-from facesub.matching.metrics import Metrics
+from facesub.core import limits
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError, count
 from facesub.methods.eigenspace import Eigenspace
 from facesub.methods.projection import Fit
 from facesub.options import AnyCase, Count, Kind, Registry, expecting, fold_key, option
+from facesub.options.ranges import Dimensions
 from facesub.preprocess import StepList
-from facesub.sweep import Dimensions
+from facesub.scorers.matcher import RESIDUAL, Classifier
+from facesub.scorers.metrics import Metrics
 
 PcaSize = Annotated[Count | Literal["auto", "n-1", "n-c"], expecting("a whole number, 'n-1', 'n-c' or 'auto'")]
 

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from facesub.arrays import Array
-from facesub.matching.matcher import QUADRATIC, class_means
+from facesub.core.arrays import Array
+from facesub.core.parallel import matmul
 from facesub.methods.base import Extent, Limit, Method, TooManyDimensions, Training
 from facesub.methods.eigenspace import leading
 from facesub.methods.projection import Fit, Projection
 from facesub.options import AnyCase, option
-from facesub.parallel import matmul
+from facesub.scorers.matcher import QUADRATIC, class_means
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import BeforeValidator, create_model
 
-from facesub.arrays import Array
-from facesub.errors import UserError
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
 from facesub.methods.base import Extent, Limit, Method, Training
 from facesub.methods.projection import Fit, Projection
 from facesub.options import Scalar, option

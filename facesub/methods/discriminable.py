@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from facesub.arrays import Array
-from facesub.errors import UserError
-from facesub.matching.matcher import class_means
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
 from facesub.methods.base import AnyMethod, Extent, Limit, Method, Training
 from facesub.methods.projection import Fit, Projection
 from facesub.options import option
+from facesub.scorers.matcher import class_means
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from functools import reduce
 
 import numpy as np
 
-from facesub import parallel
-from facesub.arrays import Array
+from facesub.core import parallel
+from facesub.core.arrays import Array
 
 _BLOCK = 1 << 17  # values converted to double precision at a time, at the least
 _PARTS = 4

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import NonNegativeFloat, model_validator
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
 from facesub.methods.base import AnyMethod, Extent, Limit, Method, Training
 from facesub.methods.projection import Fit
 from facesub.options import expecting, option

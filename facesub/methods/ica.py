@@ -5,15 +5,15 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import PositiveFloat, model_validator
 
-from facesub.arrays import Array
-from facesub.errors import UserError
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
+from facesub.core.parallel import matmul
 from facesub.methods.base import Extent, Limit, Method, TooManyDimensions, Training, pca_limit
 from facesub.methods.eigenspace import significant
 from facesub.methods.projection import Fit, Linear
+from facesub.methods.solvers import fastica, infomax
+from facesub.methods.solvers.solution import Solution
 from facesub.options import AnyCase, AsNumber, Count, option
-from facesub.parallel import matmul
-from facesub.solvers import fastica, infomax
-from facesub.solvers.solution import Solution
 
 
 class Ica(Method):

@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import PositiveFloat
 
-from facesub.arrays import Array
-from facesub.errors import UserError
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
+from facesub.core.parallel import matmul
 from facesub.methods.base import Extent, Limit, Method, TooManyDimensions, Training
 from facesub.methods.eigenspace import leading, signs
 from facesub.methods.projection import Fit, Projection
 from facesub.options import AnyCase, Count, expecting, option
-from facesub.parallel import matmul
 
 
 @dataclass(frozen=True, eq=False)

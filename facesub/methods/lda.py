@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from facesub.arrays import Array
-from facesub.errors import UserError
-from facesub.matching.matcher import class_means
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
+from facesub.core.parallel import matmul
 from facesub.methods.base import Extent, Limit, Method, PcaSize, TooManyDimensions, Training, pca_size
 from facesub.methods.eigenspace import significant
 from facesub.methods.projection import Fit, Linear
 from facesub.options import AnyCase, expecting, option
-from facesub.parallel import matmul
+from facesub.scorers.matcher import class_means
 
 Shrinkage = Annotated[
     Annotated[float, Field(ge=0, le=1)] | Literal["auto"], expecting("a number from 0 to 1, or 'auto'")

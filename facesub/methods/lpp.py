@@ -4,15 +4,15 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from facesub.arrays import Array
-from facesub.errors import UserError
-from facesub.matching.distances import Euclidean
-from facesub.matching.search import pairwise
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
+from facesub.core.parallel import matmul
 from facesub.methods.base import Extent, Limit, Method, PcaSize, Training, pca_size
 from facesub.methods.eigenspace import leading
 from facesub.methods.projection import Fit, Linear
 from facesub.options import AnyCase, Count, option
-from facesub.parallel import matmul
+from facesub.scorers.distances import Euclidean
+from facesub.scorers.search import pairwise
 
 
 class Lpp(Method):

@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from facesub.arrays import Array
-from facesub.errors import UserError
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
 from facesub.methods.base import Extent, Limit, Method, Training
 from facesub.methods.projection import Fit, Projection
+from facesub.methods.solvers import multiplicative, nmf
 from facesub.options import AnyCase, Count, option
-from facesub.solvers import multiplicative, nmf
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facesub import parallel
-from facesub.arrays import Array
-from facesub.errors import UserError
+from facesub.core import parallel
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
 from facesub.methods.base import Extent, Limit, Method, TooManyDimensions, Training
 from facesub.methods.eigenspace import leading, signs
 from facesub.methods.projection import Fit, Projection

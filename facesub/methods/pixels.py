@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
 from facesub.methods.base import Extent, Limit, Method, Training
 from facesub.methods.projection import Fit, Projection
 

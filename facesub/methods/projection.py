@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
 
 
 class Projection(ABC):

@@ -3,23 +3,27 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import ClassVar
 
 import numpy as np
 
-from facesub.arrays import Array
-from facesub.errors import UserError
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
 from facesub.options import Kind
 
 
 @dataclass(frozen=True)
 class Frame:
-    """`pixels` is (height, width), or flat after a step that gives features. `mask` marks kept pixels."""
+    """`pixels` is (height, width), or flat after a step that gives features. `mask` marks kept pixels.
+
+    A source image also has a `seed`, which its pixels decide, and says whether it is already `normalised`.
+    """
 
     pixels: Array
     eyes: Array | None = None
     mask: Array | None = None
+    seed: int = 0
+    normalised: bool = False
 
     def kept(self) -> Array:
         """The kept pixels, flat, in double precision."""
@@ -53,23 +57,34 @@ class Step(Kind):
     def apply(self, frame: Frame) -> Frame: ...
 
     def views(self, frame: Frame) -> list[Frame]:
-        """The result, followed by any extra copies to train on and enrol."""
+        """The result, followed by any extra copies to train on and enrol. Probes get `apply` alone."""
         return [self.apply(frame)]
 
 
 Steps = tuple[Step, ...]
 
 
-def csu_prefix(steps: Steps) -> Steps:
-    """The opening steps that CSU's normalised files have already been through, if these begin with `align`."""
-    return tuple(takewhile(lambda step: step.csu, steps)) if steps and steps[0].needs_eyes else ()
+def _beyond_normalisation(steps: Sequence[Step]) -> Sequence[Step]:
+    """What remains for an image that CSU has normalised: it has had each of CSU's steps once, from `align` on."""
+    if not steps or not steps[0].needs_eyes:
+        return steps
+    done: set[str] = set()
+    for step in steps:
+        if not step.csu or step.kind in done:
+            break
+        done.add(step.kind)
+    return steps[len(done) :]
 
 
-def run_steps(steps: Sequence[Step], frame: Frame, shared: dict[Steps, list[Frame]] | None = None) -> Array:
-    """(views, *shape) in single precision; the first view is the image itself.
+def run_steps(
+    steps: Sequence[Step], frame: Frame, shared: dict[Steps, list[Frame]] | None = None, views: bool = True
+) -> Array:
+    """(views, *shape) in single precision; the first view is the image itself. Without `views` it is the only one.
 
     `shared` keeps this image's intermediate results, for other lists that begin with the same steps.
     """
+    if frame.normalised:
+        steps = _beyond_normalisation(steps)
     frames = [frame]
     for done, step in enumerate(steps, 1):
         if shared is not None and (known := shared.get(tuple(steps[:done]))):
@@ -80,7 +95,7 @@ def run_steps(steps: Sequence[Step], frame: Frame, shared: dict[Steps, list[Fram
                 f"'{step.kind}' needs an image with rows and columns, but gets a flat vector. Put it before "
                 "any step that gives features; for a flattened array, set the data set's width and height."
             )
-        frames = [view for frame in frames for view in step.views(frame)]
+        frames = [view for frame in frames for view in step.views(frame)] if views else [step.apply(frames[0])]
         if shared is not None:
             shared[tuple(steps[:done])] = frames
     return np.array([frame.pixels for frame in frames], np.float32)

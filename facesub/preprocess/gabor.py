@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
 from facesub.options import Count, option
 from facesub.preprocess.base import Frame, Step
 

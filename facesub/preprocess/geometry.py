@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from facesub.arrays import Array
-from facesub.errors import UserError
-from facesub.limits import IMAGE_SIDE
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
+from facesub.core.limits import IMAGE_SIDE
 from facesub.options import Count, Whole, option
 from facesub.preprocess.base import Frame, Step
 
@@ -124,8 +124,8 @@ class Mirror(Step):
     kind = "mirror"
 
     def apply(self, frame: Frame) -> Frame:
-        eyes = None if frame.eyes is None else frame.eyes[::-1] * (-1, 1) + (frame.pixels.shape[1] - 1, 0)
-        return Frame(frame.pixels[:, ::-1], eyes, None if frame.mask is None else frame.mask[:, ::-1])
+        return frame
 
     def views(self, frame: Frame) -> list[Frame]:
-        return [frame, self.apply(frame)]
+        eyes = None if frame.eyes is None else frame.eyes[::-1] * (-1, 1) + (frame.pixels.shape[1] - 1, 0)
+        return [frame, Frame(frame.pixels[:, ::-1], eyes, None if frame.mask is None else frame.mask[:, ::-1])]

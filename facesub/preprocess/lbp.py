@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from facesub.arrays import Array
-from facesub.errors import UserError
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
 from facesub.options import Count, option
 from facesub.preprocess.base import Frame, Step
 

@@ -8,19 +8,25 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
-from facesub import cache, limits, parallel
-from facesub.arrays import Array
-from facesub.datasets.base import Catalogue, Face, Picture
+from facesub.core import cache, limits, parallel
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError, count, some
+from facesub.core.grouping import grouped
+from facesub.core.progress import progress
+from facesub.datasets.base import Catalogue, Face
 from facesub.datasets.names import odd_ones_out
-from facesub.errors import UserError, count, some
-from facesub.grouping import grouped
+from facesub.datasets.picture import Picture
 from facesub.preprocess.base import Frame, Steps, run_steps
-from facesub.progress import progress
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """`images[steps]` is (images, views, *shape). `identities` are digests of the source pixels."""
+    """`images[steps]` is (images, views, *shape). `identities` are digests of the source pixels.
+
+    `copies` are groups of images that show one photograph, each led by the one to keep.
+    `blank` images show no face: they are neither trained on nor enrolled, and as probes they are misses.
+    `notes` are for the reader of the results. `key` changes whenever the images may have.
+    """
 
     images: dict[Steps, Array]
     identities: tuple[str, ...]
@@ -28,11 +34,15 @@ class Loaded:
     blank: Array
     synthetic: Array
     key: str
+    copies: list[list[int]]
+    notes: list[str]
 
 
 def eyes_for(catalogue: Catalogue, front_ends: Sequence[Steps]) -> list[Array | None]:
     """Every image's eyes if some step needs them."""
     if not any(step.needs_eyes for steps in front_ends for step in steps):
+        return [None] * len(catalogue.faces)
+    if _is_normalised(catalogue):
         return [None] * len(catalogue.faces)
     if catalogue.eyes is None:
         raise UserError("'align' needs eye coordinates. Set the data set's 'eyes' to a file of them.")
@@ -43,6 +53,10 @@ def eyes_for(catalogue: Catalogue, front_ends: Sequence[Steps]) -> list[Array | 
             "Set 'eyes' to a file that has them all (for FERET, CSU's coords.3368)."
         )
     return eyes
+
+
+def _is_normalised(catalogue: Catalogue) -> bool:
+    return catalogue.faces[0].origin.read().normalised
 
 
 def _content_digest(faces: Sequence[Face]) -> str:
@@ -82,7 +96,8 @@ class Loader:
     Creating it reads a few images spread over the set, to learn the `usual` shape after each list.
     """
 
-    def __init__(self, catalogue: Catalogue, front_ends: Sequence[Steps]) -> None:
+    def __init__(self, catalogue: Catalogue, front_ends: Sequence[Steps], views: bool = True) -> None:
+        self.catalogue, self.views = catalogue, views
         self.faces, self.front_ends = catalogue.faces, list(dict.fromkeys(front_ends))
         self.eyes = eyes_for(catalogue, front_ends)
         self.images: dict[Steps, Array] = {}
@@ -103,6 +118,7 @@ class Loader:
         keys = {
             steps: cache.key(
                 content,
+                self.views,
                 [step.spelled_out() for step in steps],
                 np.array(self.eyes).tolist() if any(step.needs_eyes for step in steps) else None,
             )
@@ -121,7 +137,13 @@ class Loader:
         first = next(iter(entries.values()))
         identities = tuple(row.tobytes().hex() for row in first["identities"])
         images = {steps: entries[steps]["images"] for steps in keys}
-        return Loaded(images, identities, self.eyes, first["blank"], first["synthetic"], cache.key(*keys.values()))
+        groups = grouped(range(len(identities)), identities.__getitem__).values()
+        copies = [group for group in groups if len(group) > 1]
+        notes = []
+        if any(step.needs_eyes for steps in keys for step in steps) and _is_normalised(self.catalogue):
+            notes.append("The .sfi files are already normalised, so CSU's steps are not applied again.")
+        key = cache.key(*keys.values())
+        return Loaded(images, identities, self.eyes, first["blank"], first["synthetic"], key, copies, notes)
 
     def _read_all(self) -> None:
         shapes = {steps: self.usual[steps] for steps in self.front_ends if steps in self.usual}
@@ -144,10 +166,12 @@ class Loader:
             return
         self.identities[i] = np.frombuffer(identity_of(pixels), np.uint8)
         self.blank[i], self.synthetic[i], self.sizes[i] = (is_blank(picture.pixels), picture.synthetic, pixels.shape)
-        frame, shared = Frame(pixels, self.eyes[i]), dict[Steps, list[Frame]]() if len(self.front_ends) > 1 else None
+        seed = int.from_bytes(self.identities[i, :8].tobytes())
+        frame = Frame(pixels, self.eyes[i], seed=seed, normalised=picture.normalised)
+        shared = dict[Steps, list[Frame]]() if len(self.front_ends) > 1 else None
         for steps in self.front_ends:
             try:
-                views = run_steps(steps, frame, shared)
+                views = run_steps(steps, frame, shared, self.views)
             except UserError as error:
                 self.refused[i] = str(error)
                 return

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import PositiveFloat
 
-from facesub.errors import UserError
+from facesub.core.errors import UserError
 from facesub.options import option
 from facesub.preprocess.base import Frame, Step
 

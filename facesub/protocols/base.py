@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
 from facesub.datasets.base import Catalogue
-from facesub.grouping import grouped
 from facesub.options import Kind
 
 PROBES = "probes"
+
+Copies = Sequence[Sequence[int]]
+"""Groups of images that show one photograph, each led by the one to keep."""
 
 
 def no_images() -> Array:
@@ -56,13 +58,8 @@ class Protocol(Kind):
         return catalogue
 
     @abstractmethod
-    def design(self, catalogue: Catalogue, identities: Sequence[str], seed: int) -> Design:
-        """`identities` are equal for identical images."""
-
-
-def identical_groups(identities: Sequence[str]) -> list[list[int]]:
-    groups = grouped(range(len(identities)), identities.__getitem__)
-    return [group for group in groups.values() if len(group) > 1]
+    def design(self, catalogue: Catalogue, copies: Copies, seed: int) -> Design:
+        """The splits of a catalogue."""
 
 
 def first_of_each_subject(images: Array, labels: Array) -> Array:

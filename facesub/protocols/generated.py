@@ -9,13 +9,13 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator
 
-from facesub import limits
-from facesub.arrays import Array
+from facesub.core import limits
+from facesub.core.arrays import Array
+from facesub.core.errors import Problem, UserError, count, some
 from facesub.datasets.base import Catalogue
-from facesub.errors import Problem, UserError, count, some
 from facesub.options import Count, expecting, option
-from facesub.protocols.base import PROBES, Design, Protocol, Split, common_count, identical_groups, no_images
-from facesub.sweep import Counts
+from facesub.options.ranges import Counts
+from facesub.protocols.base import PROBES, Copies, Design, Protocol, Split, common_count, no_images
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class Generated(Protocol):
     def with_defaults(self, subjects: list[Subject]) -> "Generated":
         return self
 
-    def design(self, catalogue: Catalogue, identities: Sequence[str], seed: int) -> Design:
-        everyone, notes = _distinct_images(catalogue, identities)
+    def design(self, catalogue: Catalogue, copies: Copies, seed: int) -> Design:
+        everyone, notes = _distinct_images(catalogue, copies)
         if isinstance(self.impostors, tuple):
             catalogue.require_subjects(self.impostors)
             names = set(self.impostors)
@@ -71,19 +71,21 @@ class Generated(Protocol):
         return Design(protocol, splits, notes)
 
 
-def _distinct_images(catalogue: Catalogue, identities: Sequence[str]) -> tuple[list[Subject], list[str]]:
+def _distinct_images(catalogue: Catalogue, copies: Copies) -> tuple[list[Subject], list[str]]:
     """Each subject's images, with one copy of identical ones: a copy in the gallery would be a free match."""
     faces, labels = catalogue.faces, catalogue.labels
     keep = np.ones(len(faces), bool)
-    copies: list[str] = []
+    repeated: list[str] = []
     disputed: list[str] = []
-    for group in identical_groups(identities):
+    for group in map(list, copies):
         agreed = len(set(labels[group])) == 1
         keep[group[agreed:]] = False
-        (copies if agreed else disputed).append(" = ".join(faces[i].name for i in group))
+        (repeated if agreed else disputed).append(" = ".join(faces[i].name for i in group))
     notes = []
-    if copies:
-        notes.append(f"Of {count(len(copies), 'group')} of identical images only the first is used: {some(copies, 9)}.")
+    if repeated:
+        notes.append(
+            f"Of {count(len(repeated), 'group')} of identical images only the first is used: {some(repeated, 9)}."
+        )
     if disputed:
         notes.append(f"Identical images filed under different subjects are left out: {some(disputed)}.")
     order = np.argsort(labels, kind="stable")

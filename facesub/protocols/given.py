@@ -1,7 +1,7 @@
 """Protocols whose partitions are given: the user's lists, FERET's, and Cai's split files."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -9,15 +9,15 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
-from facesub import limits
-from facesub.arrays import Array
+from facesub.core import limits
+from facesub.core.arrays import Array
+from facesub.core.errors import Problems, UserError, count, some
 from facesub.datasets.array_files import read_arrays
 from facesub.datasets.base import Catalogue
 from facesub.datasets.lists import ListReader
 from facesub.datasets.names import natural
-from facesub.errors import Problems, UserError, count, some
 from facesub.options import AnyCase, Count, Location, Many, option
-from facesub.protocols.base import PROBES, Design, Protocol, Split, common_count, no_images
+from facesub.protocols.base import PROBES, Copies, Design, Protocol, Split, common_count, no_images
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,12 @@ class Given(Protocol):
     @abstractmethod
     def partitions(self, catalogue: Catalogue, seed: int) -> list[Partition]: ...
 
-    def design(self, catalogue: Catalogue, identities: Sequence[str], seed: int) -> Design:
+    def design(self, catalogue: Catalogue, copies: Copies, seed: int) -> Design:
         labels = catalogue.labels
         names = np.array([face.name for face in catalogue.faces])
-        pictures = np.unique(identities, return_inverse=True)[1]
+        pictures = np.arange(len(labels))
+        for group in copies:
+            pictures[list(group)] = group[0]
         problems = Problems()
         splits, notes, twins = [], [], set()
         partitions = self.partitions(catalogue, seed)
@@ -56,10 +58,8 @@ class Given(Protocol):
                     same, alike = np.isin(probes, known), np.isin(pictures[probes], pictures[known])
                     twins |= set(names[probes[alike & ~same]])
                     overlap = names[probes[same if self.published else alike]]
-                    copies = " (or are identical to images)" if (alike & ~same).any() and not self.published else ""
-                    text = (
-                        f"{count(len(overlap), 'probe')} of '{name}' occur{copies} in the {role}: {some(overlap, 5)}."
-                    )
+                    aside = " (or are identical to images)" if (alike & ~same).any() and not self.published else ""
+                    text = f"{count(len(overlap), 'probe')} of '{name}' occur{aside} in the {role}: {some(overlap, 5)}."
                     if len(overlap) and self.allow_overlap:
                         notes.append(f"Overlap: {text} Rates are optimistic.")
                     elif len(overlap):

@@ -7,12 +7,13 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from facesub.grouping import grouped
+from facesub.core.caveats import ON_PROBES, UNCONVERGED
+from facesub.core.grouping import grouped
 from facesub.reports.drawing import MOST_LINES, WIDTH, Drawing, line_style, panels, shortened, titled
 from facesub.reports.study import Study, identify
 from facesub.reports.verification import CURVE, Errors
-from facesub.results.entries import Condition, Entry, is_sweep
-from facesub.results.records import ON_PROBES, UNCONVERGED
+from facesub.results.coordinates import Condition
+from facesub.results.entries import Entry, is_sweep
 
 _MOST_PANELS = 4
 _MOST_RANKS = 50
@@ -61,7 +62,7 @@ def _row(entry: Entry, **values: Any) -> dict[str, Any]:
 
 
 def against_dimensions(study: Study) -> Drawing | None:
-    numbered = [e for c in shown_conditions(study) for e in study.columns[c] if isinstance(e.cell.size, int)]
+    numbered = [e for c in shown_conditions(study) for e in study.columns[c] if isinstance(e.cell.dimensions, int)]
     curves = {
         key: found for key, found in grouped(numbered, lambda e: (e.condition, e.series)).items() if len(found) > 1
     }
@@ -77,8 +78,8 @@ def against_dimensions(study: Study) -> Drawing | None:
     repeated, rows = len(numbered[0].positions) > 1, []
     for axis, ((condition, metric), keys) in zip(axes, groups, strict=True):
         for key in keys:
-            entries = sorted(curves[key], key=lambda entry: int(entry.cell.size))
-            x, y = [int(entry.cell.size) for entry in entries], np.array([entry.rate() for entry in entries])
+            entries = sorted(curves[key], key=lambda entry: int(entry.cell.dimensions))
+            x, y = [int(entry.cell.dimensions) for entry in entries], np.array([entry.rate() for entry in entries])
             if repeated:
                 deviation = np.array([entry.rates().std(ddof=1) for entry in entries])
                 low, high = (y - deviation).clip(0), (y + deviation).clip(max=1)

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
 
 DPI = 150
 WIDTH = 7.0

@@ -8,12 +8,12 @@ from urllib.parse import quote
 
 import numpy as np
 
-from facesub.arrays import Array
-from facesub.errors import UserError
-from facesub.matching.ranking import by_subject
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
 from facesub.reports.study import identify
 from facesub.reports.verification import NO_SCORES
 from facesub.results.entries import Entry
+from facesub.scorers.ranking import by_subject
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Part:
         design = f"{condition.subjects}x{condition.gallery_per_subject or 'n'}"
         words = [
             entry.cell.method,
-            entry.cell.size,
+            entry.cell.dimensions,
             entry.cell.metric,
             condition.probe_set,
             design,

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import PurePath
 from typing import Any
 
-from facesub.errors import count
-from facesub.grouping import grouped
+from facesub.core.errors import count
+from facesub.core.grouping import grouped
 from facesub.protocols.base import PROBES
 from facesub.results.records import Run
 

@@ -1,13 +1,15 @@
 """report.html, one self-contained page, and its figures as files."""
 
 import base64
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
 import numpy as np
 
+from facesub.core.caveats import ON_PROBES
+from facesub.core.document import Strong
 from facesub.reports import charts
-from facesub.reports.document import Strong
 from facesub.reports.drawing import Drawing, styled
 from facesub.reports.methods_paragraph import methods_paragraph
 from facesub.reports.plates import plates
@@ -15,16 +17,15 @@ from facesub.reports.rates import rate_tables
 from facesub.reports.spreadsheet import save_csv
 from facesub.reports.study import Study
 from facesub.reports.verdicts import details, verdicts
-from facesub.reports.verification import NO_SCORES, Errors
-from facesub.results.records import ON_PROBES
+from facesub.reports.verification import FALSE_ACCEPTS, NO_SCORES, Errors
 
 _OPEN_ROWS = 30
 
 
-def write_page(study: Study, folder: Path, photos: bool = True) -> None:
+def write_page(study: Study, folder: Path, photos: bool = True, false_accepts: Sequence[float] = FALSE_ACCEPTS) -> None:
     """The page about one run, with figures/ and verification.csv beside it."""
     (run,) = study.runs
-    errors, open_set = Errors.of(study.entries, open_set=False), Errors.of(study.entries, open_set=True)
+    errors, open_set = Errors.of(study.entries, False, false_accepts), Errors.of(study.entries, True, false_accepts)
     if errors.measures:
         save_csv(folder / "verification.csv", errors.rows())
     with styled():

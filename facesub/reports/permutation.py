@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from facesub.arrays import Array
-from facesub.errors import UserError
-from facesub.reports.document import Table
+from facesub.core.arrays import Array
+from facesub.core.document import Table
+from facesub.core.errors import UserError
 from facesub.reports.export import Part
 from facesub.reports.rates import percent
 from facesub.reports.study import Study

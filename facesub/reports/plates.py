@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from facesub.grouping import grouped
+from facesub.core.grouping import grouped
 from facesub.reports.drawing import WIDTH, Drawing, shortened, titled
 from facesub.results.records import Run, Strip
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from facesub.errors import count
-from facesub.grouping import grouped
-from facesub.reports.document import Strong, Table
+from facesub.core.caveats import ON_PROBES, OVERLAP, UNCONVERGED
+from facesub.core.document import Strong, Table
+from facesub.core.errors import count
+from facesub.core.grouping import grouped
 from facesub.reports.study import Study
-from facesub.results.entries import Condition, Entry, is_sweep
-from facesub.results.records import ON_PROBES, OVERLAP, UNCONVERGED
+from facesub.results.coordinates import Condition
+from facesub.results.entries import Entry, is_sweep
 from facesub.results.selection import Filter
 
 _MARKS = {UNCONVERGED: "!", ON_PROBES: "‡"}
@@ -29,7 +30,7 @@ def cell_rows(entries: Sequence[Entry]) -> Iterator[tuple[list[str], dict[Condit
     """For each cell: its three labels, and its entry under each condition."""
     for (method, cell), row in grouped(entries, lambda entry: (entry.method, entry.cell)).items():
         used = "/".join(dict.fromkeys(entry.dimensions for entry in row))
-        size = used if cell.size == "all" or isinstance(cell.size, int) else f"{cell.size}: {used}"
+        size = used if cell.dimensions == "all" or isinstance(cell.dimensions, int) else f"{cell.dimensions}: {used}"
         yield [method, size, cell.metric], {entry.condition: entry for entry in row}
 
 
@@ -83,7 +84,7 @@ def _by_dimension(study: Study, rank: int) -> Iterator[Table]:
         for group in [column] if one_table else grouped(column, lambda entry: entry.cell.metric).values():
             series = list(grouped(group, lambda entry: entry.series))
             metrics = {metric for _, metric in series}
-            sizes = grouped(group, lambda entry: entry.cell.size)
+            sizes = grouped(group, lambda entry: entry.cell.dimensions)
             rows = []
             for size in sorted(sizes, key=lambda size: (0, size) if isinstance(size, int) else (1, 0)):
                 row = {entry.series: entry for entry in sizes[size]}

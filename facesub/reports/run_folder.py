@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from facesub.reports.document import Block, Heading, as_markdown
+from facesub.core.document import Block, Heading, as_markdown
 from facesub.reports.rates import rate_tables
 from facesub.reports.spreadsheet import save_csv
 from facesub.reports.study import Study

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from facesub.grouping import grouped
-from facesub.results.entries import Condition, Entry, entries_of, surroundings
+from facesub.core.grouping import grouped
+from facesub.results.coordinates import Condition
+from facesub.results.entries import Entry, entries_of, surroundings
 from facesub.results.records import Run
+from facesub.results.settings import Significance
 from facesub.significance import pairing
 from facesub.significance.comparison import Comparison, compare_pairs
 from facesub.significance.intervals import rate_interval
-from facesub.significance.settings import Significance
 
 
 class Study:

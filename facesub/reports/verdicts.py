@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from facesub.errors import count, some
-from facesub.grouping import grouped
-from facesub.reports.document import Block, Heading, Table
+from facesub.core.caveats import ON_PROBES, OVERLAP, SYNTHETIC, UNCONVERGED
+from facesub.core.document import Block, Heading, Table
+from facesub.core.errors import count, some
+from facesub.core.grouping import grouped
 from facesub.reports.rates import percent
 from facesub.results.entries import Entry, surroundings
-from facesub.results.records import ON_PROBES, OVERLAP, SYNTHETIC, UNCONVERGED
 from facesub.significance.comparison import CLUSTERED, REPEATED, Comparison
 
 COLUMNS = ("a", "b", "probe_set", "split", "test", "only_a", "only_b", "p", "p_adjusted")
@@ -114,7 +114,7 @@ def _leader(family: Sequence[Comparison]) -> str:
     beaten = [c.name(entry) for entry, c in own.items() if c.winner is best]
     level = [c.name(entry) for entry, c in own.items() if c.winner is None and c.p_adjusted >= c.alpha]
     uneven = [c.name(entry) for entry, c in own.items() if c.winner is None and c.p_adjusted < c.alpha]
-    swept = len({entry.cell.size for entry in entries if entry.series == best.series}) > 1
+    swept = len({entry.cell.dimensions for entry in entries if entry.series == best.series}) > 1
     picked = ", with its dimensions chosen on the probes" if swept else ""
     claims = [f"is significantly better than {some(beaten, 6)}"] * bool(beaten)
     claims += [f"leads {some(uneven, 6)} on these subjects, but not evenly across them"] * bool(uneven)
@@ -189,7 +189,7 @@ def _split_table(family: Sequence[Comparison], where: str) -> Table:
 
 
 def _sizes(c: Comparison) -> str:
-    numbered = [side for side in (c.a, c.b) if isinstance(side.cell.size, int)] or [c.a, c.b]
+    numbered = [side for side in (c.a, c.b) if isinstance(side.cell.dimensions, int)] or [c.a, c.b]
     return " against ".join(dict.fromkeys(side.dimensions for side in numbered))
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from facesub import parallel
-from facesub.arrays import Array
-from facesub.reports.document import Table
+from facesub.core import parallel
+from facesub.core.arrays import Array
+from facesub.core.document import Table
 from facesub.reports.rates import percent
 from facesub.reports.study import Study, identify
 from facesub.results.entries import Entry

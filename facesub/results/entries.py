@@ -1,41 +1,17 @@
 """An entry is what a paper's table shows in one place: a cell under one condition, over its splits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
 
 import numpy as np
 
-from facesub.arrays import Array
-from facesub.grouping import grouped
-from facesub.protocols.base import PROBES
-from facesub.results.records import ON_PROBES, Cell, Outcome, Run
-
-
-@dataclass(frozen=True)
-class Condition:
-    """What the cells of one table column have in common. `data` tells apart runs on different images."""
-
-    probe_set: str
-    subjects: int
-    gallery_per_subject: int | None
-    data: str = ""
-
-    def title(self, among: Iterable["Condition"]) -> str:
-        """The words that distinguish it from the others."""
-        others = set(among)
-        gallery = f"{self.gallery_per_subject} per subject" if self.gallery_per_subject else "uneven galleries"
-        words = {
-            "data": self.data,
-            "probe_set": self.probe_set,
-            "subjects": f"{self.subjects} subjects",
-            "gallery_per_subject": gallery,
-        }
-        if len({other.data for other in others}) == len(others) > 1:
-            return self.data
-        telling = [word for key, word in words.items() if len({getattr(other, key) for other in others}) > 1]
-        return ", ".join(telling) or ("" if self.probe_set == PROBES else self.probe_set)
+from facesub.core.arrays import Array
+from facesub.core.caveats import ON_PROBES
+from facesub.core.grouping import grouped
+from facesub.results.coordinates import Cell, Condition
+from facesub.results.records import Outcome, Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +41,7 @@ class Entry:
 
     @cached_property
     def name(self) -> str:
-        size = self.dimensions if isinstance(self.cell.size, int) else f"{self.cell.size} {self.dimensions}"
+        size = self.dimensions if isinstance(self.cell.dimensions, int) else f"{self.cell.dimensions} {self.dimensions}"
         return f"{self.method} ({size}, {self.cell.metric})"
 
     @property
@@ -95,23 +71,14 @@ class Entry:
 
 
 def entries_of(run: Run, prefix: str = "") -> list[Entry]:
-    def place(position: int) -> tuple[Cell, Condition]:
-        outcome = run.outcomes[position]
-        split = run.splits[outcome.split]
-        return outcome.cell, Condition(outcome.probe_set, split.subjects, split.gallery_per_subject)
-
-    places = grouped(range(len(run.outcomes)), place)
+    places = grouped(range(len(run.outcomes)), lambda i: (run.outcomes[i].cell, run.outcomes[i].condition))
     return [Entry(run, cell, condition, tuple(found), prefix) for (cell, condition), found in places.items()]
 
 
 def surroundings(entries: Sequence[Entry]) -> set[Condition]:
     """Every condition of the entries' runs, filtered out or not. Titles must tell these apart."""
-    return {
-        Condition(name, split.subjects, split.gallery_per_subject, data)
-        for run, data in {(entry.run, entry.condition.data) for entry in entries}
-        for split in run.splits
-        for name in split.probes
-    }
+    sources = {(entry.run, entry.condition.get("data")) for entry in entries}
+    return {condition.moved(data=data) for run, data in sources for condition in run.conditions}
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -134,10 +101,10 @@ def merged(runs: Sequence[Run], names: Sequence[str]) -> list[Entry]:
     apart = len({run.data.fingerprint for run in runs}) > 1 or len(owners) > len({c for c, _ in owners})
     if apart and len(set(owners.values())) > 1:
         every = [
-            replace(entry, condition=replace(entry.condition, data=owners[signatures[entry.prefix, entry.condition]]))
+            replace(entry, condition=entry.condition.moved(data=owners[signatures[entry.prefix, entry.condition]]))
             for entry in every
         ]
-    cells = [(entry.cell.method, entry.cell.size, entry.cell.metric, entry.condition) for entry in every]
+    cells = [(entry.cell.method, entry.cell.dimensions, entry.cell.metric, entry.condition) for entry in every]
     recipes = grouped(
         ((m["label"], (run.config["preprocess"], m)) for run in runs for m in run.config["method"]), itemgetter(0)
     )
@@ -148,7 +115,7 @@ def merged(runs: Sequence[Run], names: Sequence[str]) -> list[Entry]:
 def best_dimensions(entries: Sequence[Entry]) -> list[Entry]:
     """Each series' best entry under each condition, marked as chosen on the probes."""
     return [
-        replace(best := max(found, key=Entry.rate), cell=replace(best.cell, size="best"), picked=True)
+        replace(best := max(found, key=Entry.rate), cell=best.cell.moved(dimensions="best"), picked=True)
         if len(found) > 1
         else found[0]
         for found in grouped(entries, lambda entry: (entry.series, entry.condition)).values()

@@ -17,8 +17,8 @@ from typing import Any
 
 import xxhash
 
-from facesub.errors import UserError
-from facesub.progress import say
+from facesub.core.errors import UserError
+from facesub.core.progress import say
 from facesub.results.storage import RECORD, read_record
 
 

@@ -1,52 +1,46 @@
 """The records of a finished run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from facesub.arrays import Array
-from facesub.matching.ranking import Matches
+from facesub.core.arrays import Array
+from facesub.core.caveats import OVERLAP, SYNTHETIC
 from facesub.protocols.base import Split, first_of_each_subject
-
-SYNTHETIC = "synthetic"
-OVERLAP = "probes overlap training or gallery"
-UNCONVERGED = "unconverged"
-ON_PROBES = "chosen on the probes"
-
-
-@dataclass(frozen=True)
-class Cell:
-    """A method's label, the dimensions asked for (a number, "all" or "chosen") and a metric."""
-
-    method: str
-    size: int | str
-    metric: str
+from facesub.results.coordinates import Cell, Condition, Value, further_axes
+from facesub.scorers.ranking import Matches
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """One cell on one probe set of one split. `matches` covers the probes, then the impostors.
+    """One cell under one condition, on one split. `matches` covers the probes, then the impostors.
 
-    `split` is a position in the run's splits. With `per_subject`, scores have a column for each
-    subject, not for each gallery image.
+    `split` is a position in the run's splits, and `dimensions` are those really used. With `per_subject`,
+    scores have a column for each subject, not for each gallery image.
     """
 
     cell: Cell
+    condition: Condition
     split: int
-    probe_set: str
     dimensions: int
     matches: Matches
     per_subject: bool = False
-    converged: bool = True
-    on_probes: bool = False
+    caveats: tuple[str, ...] = ()
+
+    @property
+    def probe_set(self) -> str:
+        return self.condition.probe_set
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """The images of a run, without their pixels. `labels` are positions in `subjects`."""
+    """The images of a run, without their pixels. `labels` are positions in `subjects`.
+
+    `attributes` has each attribute's value for every image, and "" where an image has none.
+    """
 
     title: str
     credit: str
@@ -56,11 +50,12 @@ class Data:
     identities: list[str]
     subjects: list[str]
     labels: Array
+    attributes: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Strip:
-    """A row of pictures (count, height, width) for the figure "basis", "reconstructions" or "mistakes"."""
+    """Pictures (count, height, width) for the figure "basis", "reconstructions", "mistakes" or "perturbations"."""
 
     figure: str
     title: str
@@ -92,10 +87,22 @@ class Run:
     @cached_property
     def caveats(self) -> list[str]:
         """What every output of this run must say."""
-        return [SYNTHETIC] * self.data.synthetic + [OVERLAP] * self.overlap
+        applies = {SYNTHETIC: self.data.synthetic, OVERLAP: self.overlap}
+        return [caveat for caveat in applies if applies[caveat]]
 
     def caveats_of(self, outcome: Outcome) -> list[str]:
-        return self.caveats + [UNCONVERGED] * (not outcome.converged) + [ON_PROBES] * outcome.on_probes
+        return [*self.caveats, *outcome.caveats]
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        return list(dict.fromkeys(outcome.condition for outcome in self.outcomes))
+
+    @cached_property
+    def further_axes(self) -> list[str]:
+        return further_axes(place for outcome in self.outcomes for place in (outcome.cell, outcome.condition))
+
+    def _further(self, outcome: Outcome) -> dict[str, Value]:
+        return dict.fromkeys(self.further_axes) | outcome.cell.further | outcome.condition.further
 
     def probes(self, outcome: Outcome) -> Array:
         return self.splits[outcome.split].probes[outcome.probe_set]
@@ -129,6 +136,7 @@ class Run:
                     "rate": correct / len(hits),
                     **{f"rate_at_{k}": float(self.hits(outcome, k).mean()) for k in self.config["ranks"][1:]},
                     "notes": "; ".join(self.caveats_of(outcome)),
+                    **self._further(outcome),
                 }
             )
         return rows

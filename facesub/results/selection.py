@@ -2,20 +2,24 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from facesub.errors import UserError, choices, some
+from facesub.core.errors import UserError, choices, some
 from facesub.options import fold_key
+from facesub.results.coordinates import Cell, Condition
 from facesub.results.entries import Entry
 
-_VALUES: dict[str, Callable[[Entry], tuple[object, ...]]] = {
-    "method": lambda entry: (entry.cell.method,),
-    "dimensions": lambda entry: (entry.cell.size, entry.dimensions),
-    "metric": lambda entry: (entry.cell.metric,),
-    "probe_set": lambda entry: (entry.condition.probe_set,),
-    "subjects": lambda entry: (entry.condition.subjects,),
-    "gallery_per_subject": lambda entry: (entry.condition.gallery_per_subject,),
-}
+
+def _axes(entry: Entry) -> dict[str, object]:
+    return {fold_key(axis): value for axis, value in (*entry.cell.items(), *entry.condition.items())}
+
+
+def _spellings(entry: Entry, axis: str) -> set[str]:
+    """The values by which a filter can name the entry's place on an axis."""
+    found = {str(_axes(entry).get(axis)).casefold()}
+    if axis == "dimensions":
+        found.add(entry.dimensions)
+    return found
 
 
 class Filter:
@@ -28,25 +32,31 @@ class Filter:
             key, equals, value = part.partition("=")
             if not equals:
                 raise UserError(f"the filter '{text}' should look like method=pca,metric=l1.")
-            if fold_key(key) not in _VALUES:
-                raise UserError(f"a filter has no key '{key.strip()}'. {choices(key, _VALUES)}")
             self.wanted[fold_key(key)].add(value.strip().casefold())
 
     @staticmethod
     def check(text: str) -> str:
         try:
-            return Filter(text).text
+            axes = Filter(text).wanted
         except UserError as error:
             raise ValueError(str(error)) from None
+        known = (*Cell.standard, *Condition.standard)
+        for axis in axes:
+            if axis not in known:
+                raise ValueError(f"a filter has no key '{axis}'. {choices(axis, known)}")
+        return text
 
     def accepts(self, entry: Entry) -> bool:
-        return all(
-            any(str(value).casefold() in wanted for value in _VALUES[key](entry)) for key, wanted in self.wanted.items()
-        )
+        return all(_spellings(entry, axis) & wanted for axis, wanted in self.wanted.items())
 
     def apply(self, entries: Sequence[Entry]) -> list[Entry]:
+        places = [_axes(entry) for entry in entries] if self.wanted else []
+        known = dict.fromkeys(axis for place in places for axis in place)
+        for axis in self.wanted:
+            if axis not in known:
+                raise UserError(f"a filter has no key '{axis}'. {choices(axis, known)}")
         kept = [entry for entry in entries if self.accepts(entry)]
         if not kept:
-            offers = (f"{key}: {some(dict.fromkeys(_VALUES[key](e)[0] for e in entries), 12)}" for key in self.wanted)
+            offers = (f"{axis}: {some(dict.fromkeys(place.get(axis) for place in places), 12)}" for axis in self.wanted)
             raise UserError(f"nothing in '{entries[0].run.name}' matches '{self.text}'. It has {'; '.join(offers)}.")
         return kept

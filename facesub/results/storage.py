@@ -2,24 +2,29 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import astuple, fields
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import yaml
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
+from facesub.core.formats import packed_json, require_format
 from facesub.datasets.array_files import read_arrays
 from facesub.datasets.files import ZIP_ERRORS
-from facesub.errors import UserError
-from facesub.matching.ranking import Matches
 from facesub.protocols.base import Split
-from facesub.results.records import Cell, Data, Outcome, Run, Strip
+from facesub.results.coordinates import Cell, Condition
+from facesub.results.migration import run_from_format_1
+from facesub.results.records import Data, Outcome, Run, Strip
+from facesub.scorers.ranking import Matches
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "run.json"
+
+Item = TypeVar("Item", bound=Hashable)
 
 
 def compact(values: Array) -> Array:
@@ -32,17 +37,19 @@ def compact(values: Array) -> Array:
 
 def save(run: Run, folder: Path) -> dict[str, Any]:
     """Write the arrays and config.yaml, and return the content of run.json, which is written last."""
-    cells = {cell: i for i, cell in enumerate(dict.fromkeys(outcome.cell for outcome in run.outcomes))}
-    probe_sets = list(run.splits[0].probes)
+    cells = _numbered(outcome.cell for outcome in run.outcomes)
+    conditions = _numbered(run.conditions)
+    caveats = _numbered(outcome.caveats for outcome in run.outcomes)
     lists = [part for s in run.splits for part in (s.training, s.gallery, s.impostors, *s.probes.values())]
     table = [
-        (cells[o.cell], o.split, probe_sets.index(o.probe_set), o.dimensions, o.per_subject, o.converged, o.on_probes)
+        (cells[o.cell], conditions[o.condition], o.split, o.dimensions, o.per_subject, caveats[o.caveats])
         for o in run.outcomes
     ]
     arrays: dict[str, Any] = {
         "names": packed_json(run.data.names),
         "subjects": packed_json(run.data.subjects),
         "identities": packed_json(run.data.identities),
+        "attributes": packed_json(run.data.attributes),
         "labels": compact(run.data.labels),
         "lists": compact(np.concatenate(lists)),
         "list_lengths": np.array([len(part) for part in lists]),
@@ -67,25 +74,18 @@ def save(run: Run, folder: Path) -> dict[str, Any]:
         "notes": run.notes,
         **run.provenance,
         "config": run.config,
-        "cells": [astuple(cell) for cell in cells],
-        "probe_sets": probe_sets,
+        "cells": [dict(cell) for cell in cells],
+        "conditions": [dict(condition) for condition in conditions],
+        "caveats": list(caveats),
+        "probe_sets": list(run.splits[0].probes),
         "splits": [(s.number, s.subjects, s.gallery_per_subject, s.leave_out) for s in run.splits],
         "scores": sorted(run.scores),
         "pictures": [(strip.figure, strip.title, strip.captions) for strip in run.strips],
     }
 
 
-def packed_json(plain: object) -> Array:
-    """Plain data as an array of bytes, to lie among other arrays."""
-    return np.frombuffer(json.dumps(plain).encode(), np.uint8)
-
-
-def require_format(path: object, header: Mapping[str, Any], version: int) -> None:
-    if header.get("format_version") != version:
-        raise UserError(
-            f"{path} has format version {header.get('format_version')}, and this facesub reads "
-            f"version {version}. Upgrade facesub."
-        )
+def _numbered(items: Iterable[Item]) -> dict[Item, int]:
+    return {item: number for number, item in enumerate(dict.fromkeys(items))}
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
@@ -113,7 +113,9 @@ def load_run(path: str | os.PathLike[str]) -> Run:
 
 def _rebuilt(folder: Path, record: dict[str, Any]) -> Run:
     arrays = read_arrays(folder / "outcomes.npz")
-    texts = {key: json.loads(arrays[key].tobytes()) for key in ("names", "identities", "subjects")}
+    if record["format_version"] == 1:
+        record, arrays = run_from_format_1(record, arrays)
+    texts = {key: json.loads(arrays[key].tobytes()) for key in ("names", "identities", "subjects", "attributes")}
     data = Data(**record["data"], **texts, labels=arrays["labels"].astype(np.intp))
     lists = iter(np.split(arrays["lists"].astype(np.intp), np.cumsum(arrays["list_lengths"])))
     splits = []
@@ -121,13 +123,16 @@ def _rebuilt(folder: Path, record: dict[str, Any]) -> Run:
         training, gallery, impostors = next(lists), next(lists), next(lists)
         probes = {name: next(lists) for name in record["probe_sets"]}
         splits.append(Split(number, subjects, size, training, gallery, probes, impostors, leave_out))
-    cells = [Cell(*cell) for cell in record["cells"]]
+    cells = [Cell(axes) for axes in record["cells"]]
+    conditions = [Condition(axes) for axes in record["conditions"]]
     matches = Matches(*(arrays[field.name] for field in fields(Matches)))
     outcomes, start = [], 0
-    for cell, split, probe_set, dimensions, *flags in arrays["outcomes"].tolist():
-        name = record["probe_sets"][probe_set]
-        end = start + len(splits[split].probes[name]) + len(splits[split].impostors)
-        outcomes.append(Outcome(cells[cell], split, name, dimensions, matches[start:end], *map(bool, flags)))
+    for cell, condition, split, dimensions, per_subject, caveats in arrays["outcomes"].tolist():
+        end = start + len(splits[split].queries(conditions[condition].probe_set))
+        said = tuple(record["caveats"][caveats])
+        outcomes.append(
+            Outcome(cells[cell], conditions[condition], split, dimensions, matches[start:end], bool(per_subject), said)
+        )
         start = end
     if start != len(matches.rank):
         raise ValueError("run.json and outcomes.npz disagree")

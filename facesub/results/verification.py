@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facesub.arrays import Array
-from facesub.matching.ranking import by_subject
+from facesub.core.arrays import Array
 from facesub.results.entries import Entry
+from facesub.scorers.ranking import by_subject
 
 
 @dataclass(frozen=True)

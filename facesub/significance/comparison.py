@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from facesub.arrays import Array
-from facesub.grouping import grouped
+from facesub.core.arrays import Array
+from facesub.core.grouping import grouped
 from facesub.results.entries import Entry
+from facesub.results.settings import Significance
 from facesub.significance import tests
 from facesub.significance.intervals import (
     clustered_variance,
@@ -19,7 +20,6 @@ from facesub.significance.intervals import (
     t_quantile,
 )
 from facesub.significance.pairing import Pair, Shared, is_same_design, refuse_unshared, shared_probes
-from facesub.significance.settings import Significance
 
 CLUSTERED = "durkalski"
 REPEATED = "corrected_t"

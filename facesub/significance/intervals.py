@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
 from facesub.results.entries import Entry
 from facesub.significance.tests import corrected_error
 

@@ -7,10 +7,10 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 
-from facesub.arrays import Array
+from facesub.core.arrays import Array
+from facesub.core.errors import UserError
+from facesub.core.grouping import grouped
 from facesub.datasets.names import stem
-from facesub.errors import UserError
-from facesub.grouping import grouped
 from facesub.results.entries import Entry, is_sweep
 from facesub.results.records import Outcome, Run
 
@@ -60,8 +60,8 @@ def _level(a: list[Entry], b: list[Entry]) -> list[Pair]:
     """Pairs at equal dimensions. A series of one, such as pixels, meets every entry of the other."""
     if len(a) == 1 or len(b) == 1:
         return list(product(a, b))
-    by_size = {entry.cell.size: entry for entry in b}
-    return [(entry, by_size[entry.cell.size]) for entry in a if entry.cell.size in by_size]
+    by_size = {entry.cell.dimensions: entry for entry in b}
+    return [(entry, by_size[entry.cell.dimensions]) for entry in a if entry.cell.dimensions in by_size]
 
 
 def between(side_a: Sequence[Entry], side_b: Sequence[Entry]) -> list[Pair]:
@@ -82,8 +82,8 @@ def _facing(a: list[Entry], b: list[Entry]) -> list[Pair]:
     if len(a) * len(b) > _ALL_PAIRS_UP_TO or (same_cells and a[0].run is not b[0].run):
         likenesses: list[Callable[[Entry], Hashable]] = [
             lambda e: e.cell,
-            lambda e: (e.cell.size, e.cell.metric),
-            lambda e: e.cell.size,
+            lambda e: (e.cell.dimensions, e.cell.metric),
+            lambda e: e.cell.dimensions,
         ]
         for likeness in likenesses[a[0].run is b[0].run :]:
             alike = grouped(b, likeness)

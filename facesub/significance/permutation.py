@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from facesub import parallel
-from facesub.arrays import Array
+from facesub.core import parallel
+from facesub.core.arrays import Array
 
 
 def _draws(labels: Array, subjects: Array, trials: int, rng: np.random.Generator) -> Array:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
-from facesub.arrays import Array
-from facesub.significance.settings import McNemar
+from facesub.core.arrays import Array
+from facesub.results.settings import McNemar
 
 
 def mcnemar(test: McNemar, only_a: Array, only_b: Array) -> Array:

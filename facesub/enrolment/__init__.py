@@ -1,1 +1,0 @@
-"""Models: a fitted system with its gallery, kept in one file, that names new images."""

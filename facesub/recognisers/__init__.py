@@ -1,0 +1,1 @@
+"""What can be fitted, enrolled and asked: pipelines, fusions and tuned recognisers, and the model file."""

@@ -1,1 +1,0 @@
-"""Whole pipelines: steps, a method and a matcher, fitted on some images and applied to others."""

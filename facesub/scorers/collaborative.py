@@ -1,0 +1,30 @@
+"""Collaborative representation (Zhang, Yang and Feng 2011)."""
+
+import numpy as np
+
+from facesub.core.arrays import Array
+from facesub.core.parallel import matmul
+
+_TINY = 1e-30
+
+
+def collaborative_residuals(gallery: Array, labels: Array, probes: Array, ridge: float) -> Array:
+    """(probes, entries): ‖y − X_c a_c‖ / ‖a_c‖ for the subject c of each entry.
+
+    All vectors are scaled to unit length, and a is the ridge code of probe y over the whole gallery X.
+    """
+    x, y = (rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), _TINY) for rows in (gallery, probes))
+    x, y = x.astype(np.float64), y.astype(np.float64)
+    overlaps = matmul(y, x.T)
+    if len(x) <= x.shape[1]:
+        codes = np.linalg.solve(matmul(x, x.T) + ridge * np.eye(len(x)), overlaps.T).T
+    else:
+        codes = matmul(y, np.linalg.solve(matmul(x.T, x) + ridge * np.eye(x.shape[1]), x.T))
+    lengths = np.square(y).sum(axis=1)
+    residuals = np.empty_like(codes)
+    for subject in np.unique(labels):
+        own = np.flatnonzero(labels == subject)
+        a = codes[:, own]
+        squares = lengths + (a * (a @ (x[own] @ x[own].T) - 2 * overlaps[:, own])).sum(axis=1)
+        residuals[:, own] = np.sqrt(squares.clip(0) / np.maximum(np.square(a).sum(axis=1), _TINY))[:, None]
+    return residuals
