@@ -4,7 +4,7 @@ import numpy as np
 
 from facesub.core import parallel
 from facesub.core.arrays import Array
-from facesub.methods.solvers.solution import Solution
+from facesub.methods.solvers.solution import Solution, is_milestone, thinned
 
 TOLERANCE = 1e-6
 MAX_ITERATIONS = 2000
@@ -28,9 +28,13 @@ def solve(
     w = _nearest_orthogonal(rng.standard_normal((m, m)))
     iterations, converged = 0, False
     share, least, waited = 1.0, np.inf, 0
+    curve = []
     while not converged and iterations < max_iterations:
+        u = parallel.matmul(w.astype(np.float32), z)
+        g = np.tanh(u)
+        if is_milestone(iterations):
+            curve.append((iterations, _objective(u, g)))
         iterations += 1
-        g = np.tanh(parallel.matmul(w.astype(np.float32), z))
         slope = 1 - np.einsum("ij,ij->i", g, g) / samples
         update = _nearest_orthogonal(parallel.matmul(g, z.T) / samples - slope[:, None] * w)
         cosines = np.einsum("ij,ij->i", update, w)
@@ -44,8 +48,14 @@ def solve(
             update = _nearest_orthogonal(np.copysign(share, cosines)[:, None] * update + (1 - share) * w)
         w = update
     u = parallel.matmul(w, z)
-    excess = np.logaddexp(u, -u).mean(axis=1) - np.log(2) - _GAUSSIAN_LOG_COSH
-    return Solution(w, -float(excess @ excess), iterations, converged)
+    reached = _objective(u, np.tanh(u))
+    return Solution(w, reached, iterations, converged, thinned([*curve, (iterations, reached)]))
+
+
+def _objective(u: Array, tanh: Array) -> float:
+    log_cosh = np.abs(u) - np.log(1 + np.abs(tanh))
+    excess = log_cosh.mean(axis=1) - _GAUSSIAN_LOG_COSH
+    return -float(excess @ excess)
 
 
 def _nearest_orthogonal(w: Array) -> Array:

@@ -14,7 +14,7 @@ import numpy as np
 
 from facesub.core import parallel
 from facesub.core.arrays import Array
-from facesub.methods.solvers.solution import Solution
+from facesub.methods.solvers.solution import Solution, is_milestone, thinned
 
 TOLERANCE = 1e-4
 MAX_ITERATIONS = 3000
@@ -67,7 +67,7 @@ def _descend(w: Array, x: Array, max_iterations: int, tolerance: float) -> Solut
     halves = _halves(x, np.float32)
     point = _evaluate(w, halves)
     memory: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
-    iterations = 0
+    iterations, curve = 0, []
     while np.abs(point.gradient).max() > tolerance and iterations < max_iterations:
         if iterations % _HESSIAN_EVERY == 0 or not memory:
             inverse = _inverse_hessian(point)
@@ -77,6 +77,7 @@ def _descend(w: Array, x: Array, max_iterations: int, tolerance: float) -> Solut
             change = reached.gradient - point.gradient
             if (curvature := float(np.vdot(step, change))) > 0:
                 memory.append((step, change, 1 / curvature))
+            curve.append((iterations, point.loss))
             point = reached
             iterations += 1
         elif memory:
@@ -87,7 +88,8 @@ def _descend(w: Array, x: Array, max_iterations: int, tolerance: float) -> Solut
         else:
             break
     converged = bool(np.abs(point.gradient).max() <= tolerance)
-    return Solution(point.w, objective(point.w, x), iterations, converged)
+    loss = objective(point.w, x)
+    return Solution(point.w, loss, iterations, converged, thinned([*curve, (iterations, loss)]))
 
 
 @parallel.one_blas_thread()
@@ -110,17 +112,20 @@ def follow_schedule(
     for _ in range(_ORDERS):
         rows = (x.T[rng.permutation(x.shape[1])] / 2).astype(np.float32)
         w = np.eye(len(x), dtype=np.float32)
-        checkpoints = []
+        checkpoints, curve = [], [(0, start)]
         for sweep, rate in enumerate(rates, 1):
             # One item, so that the run can be cancelled between sweeps.
             parallel.each(partial(_sweep, w, rows, block), [rate])
             if not np.abs(w).max() < _BLOWN_UP:
                 break
-            if sweep % checkpoint_every == 0 or sweep == len(rates):
+            is_checkpoint = sweep % checkpoint_every == 0 or sweep == len(rates)
+            if is_checkpoint or is_milestone(sweep):
                 point = _evaluate(w.astype(np.float64), halves)
+                curve.append((sweep, point.loss))
+            if is_checkpoint:
                 newton = _direction(point.gradient, _inverse_hessian(point), [])
                 near = -float(np.vdot(point.gradient, newton)) / 2 < _NEAR_STATIONARY * (start - point.loss)
-                checkpoints.append(Solution(point.w, point.loss, sweep, near))
+                checkpoints.append(Solution(point.w, point.loss, sweep, near, thinned(curve)))
         else:
             return checkpoints
     raise FloatingPointError(f"InfoMax blew up in sweep {sweep}, at a learning rate of {rate:g}")

@@ -5,7 +5,7 @@ import numpy as np
 from facesub.core import parallel
 from facesub.core.arrays import Array
 from facesub.methods.solvers.nmf import divergence
-from facesub.methods.solvers.solution import Solution
+from facesub.methods.solvers.solution import Solution, is_milestone, thinned
 
 UPDATES = 200
 
@@ -32,13 +32,15 @@ def factorise(x: Array, components: int, rng: np.random.Generator, updates: int)
     x = np.asarray(x / scale, np.float32)
     by_pixel = np.ascontiguousarray(x.T)
     codes, basis = (rng.uniform(0.01, 1, (side, components)).astype(np.float32) for side in x.shape)
-    for update in range(1, updates + 1):
-        if update == updates:
-            before = divergence(x, codes, basis.T)
+    curve = []
+    for done in range(updates):
+        # The noise at the start is not on the images' scale, so its divergence would dwarf the rest.
+        if (done and is_milestone(done)) or done == updates - 1:
+            curve.append((done, scale * divergence(x, codes, basis.T)))
         _update(x, codes, basis.T)
         _update(by_pixel, basis, codes.T)
-    after = divergence(x, codes, basis.T)
+    before, after = curve[-1][1], scale * divergence(x, codes, basis.T)
     parts = basis.T.astype(np.float64) * x.any(axis=0) if x.any() else np.ones(basis.T.shape)
-    return Solution(
-        parts / parts.sum(axis=1, keepdims=True), after * scale, updates, before - after <= _SETTLED * after
-    )
+    parts /= parts.sum(axis=1, keepdims=True)
+    converged = before - after <= _SETTLED * after
+    return Solution(parts, after, updates, converged, thinned([*curve, (updates, after)]))

@@ -12,7 +12,7 @@ import numpy as np
 from facesub.core import parallel
 from facesub.core.arrays import Array
 from facesub.methods.solvers import quadratic
-from facesub.methods.solvers.solution import Solution
+from facesub.methods.solvers.solution import Solution, thinned
 
 TOLERANCE = 1e-4
 MAX_ITERATIONS = 1000
@@ -72,7 +72,7 @@ def factorise(
     """
     pixels, lit = x.shape[1], x.any(axis=0)
     if not lit.any():
-        return Solution(np.full((components, pixels), 1 / pixels), 0.0, 0, True)
+        return Solution(np.full((components, pixels), 1 / pixels), 0.0, 0, True, ((0, 0.0),))
     x = x[x.any(axis=1)].compress(lit, axis=1)
     scale = float(x.mean(dtype=np.float64))
     x = (x / scale).astype(np.float32, copy=False)
@@ -80,6 +80,7 @@ def factorise(
     codes, basis = _start(x, components, rng)
     loss, best = divergence(x, codes.value.T, basis.value), (codes.value, basis.value)
     momentum, iterations, converged = _MOMENTUM, 0, False
+    curve = [(0, loss * scale)]
     while not converged and iterations < max_iterations:
         steps = min(_ROUND, max_iterations - iterations)
         _alternate(codes, basis, _divergence_step, steps, momentum)
@@ -92,9 +93,10 @@ def factorise(
         else:  # without momentum, only rounding can raise the divergence
             converged, momentum = not momentum, max(momentum - _MOMENTUM / 2, 0)
             codes.value, basis.value = codes.ahead, basis.ahead = best
+        curve.append((iterations, loss * scale))
     matrix = np.zeros((components, pixels))
     matrix[:, lit] = best[1]
-    return Solution(matrix / matrix.sum(axis=1, keepdims=True), loss * scale, iterations, converged)
+    return Solution(matrix / matrix.sum(axis=1, keepdims=True), loss * scale, iterations, converged, thinned(curve))
 
 
 @parallel.one_blas_thread()
