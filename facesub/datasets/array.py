@@ -39,6 +39,7 @@ class ArrayFile(Stored):
     """An `.npz` file with `images` and `labels`, an `.npy` file, or a `.mat` file such as Cai's."""
 
     kind = "array"
+    travelling = ("labels",)
     root: Location = option(..., "The file.")
     labels: Location | None = option(None, "An `.npy` file, or a text file with a subject a line, if `root` has none.")
     images_per_subject: Count | None = option(None, "In place of labels: subjects follow in runs of this length.")

@@ -50,6 +50,7 @@ class Feret(OnDisk):
     """FERET with its standard partitions: the gray discs, the Color discs or CSU's flat folder."""
 
     kind = "feret"
+    travelling = ("eyes", "partitions")
     root: Location | None = option(None, "The folder that holds the discs or the images.")
     edition: Annotated[Literal["auto", "gray", "color"], AnyCase] = option(
         "auto", "Which images to use where both are present. `auto` prefers gray, as the literature does."
@@ -72,7 +73,10 @@ class Feret(OnDisk):
         left_out |= excluded(images, self.exclude)
         kept = [face for face in faces if face.name not in left_out]
         catalogue = self.assemble("Color FERET" if edition == "color" else "FERET", kept, [], CREDIT)
-        reader, problems = ListReader(catalogue := replace(catalogue, left_out=tuple(left_out))), Problems()
+        reader, problems = (
+            ListReader(catalogue := replace(catalogue, left_out={name: name[:5] for name in left_out})),
+            Problems(),
+        )
         partitions: dict[str, tuple[str, ...]] = {}
         for name, path in lists.items():
             with problems.catch():

@@ -48,6 +48,7 @@ class Folder(OnDisk):
     """A folder or zip archive, with a folder for each subject or the subject in each file's name."""
 
     kind = "folder"
+    travelling = ("eyes",)
     root: Location = option(..., "The folder or zip archive.")
     subject: Annotated[str, AfterValidator(_one_group)] | None = option(
         None,
@@ -63,7 +64,7 @@ class Folder(OnDisk):
         faces = self._by_pattern(files, self.subject) if self.subject else self._by_folder(files)
         faces.sort(key=lambda face: (natural(face.subject), natural(face.name)))
         left_out = {file.name for file in every} - {file.name for file in kept}
-        return replace(self.assemble(self.root.name, faces, notes), left_out=tuple(sorted(left_out)))
+        return replace(self.assemble(self.root.name, faces, notes), left_out=dict.fromkeys(sorted(left_out), ""))
 
     def _by_pattern(self, files: list[File], pattern: str) -> list[Face]:
         subjects = [subject_in(file.name, pattern) for file in files]

@@ -21,6 +21,7 @@ class Listed(OnDisk):
     """A CSV file with the columns `path` and `subject`. Paths are relative to the file."""
 
     kind = "list"
+    travelling = ("eyes",)
     root: Location = option(..., "The CSV file.")
 
     def catalogue(self) -> Catalogue:
@@ -33,9 +34,20 @@ class Listed(OnDisk):
                 f"{self.root} names {count(len(missing), 'file')} not found in {self.root.parent}: "
                 f"{some(missing)}. Correct the paths, or leave them out with 'exclude'."
             )
-        faces = [Face(file.name, subjects[file.name], file) for file in files]
+        table = find_table(self.root, read_lines(self.root), lambda titles: set(_COLUMNS) <= set(titles))
+        assert table is not None
+        further = {title: i for i, title in enumerate(table.titles) if title and title not in _COLUMNS}
+        facts = {
+            name: {title: cells[i] for title, i in further.items()}
+            for (name, _), (_, cells) in zip(rows, table.rows, strict=True)
+        }
+        faces = [Face(file.name, subjects[file.name], file, facts[file.name]) for file in files]
         catalogue = self.assemble(self.root.name, sorted(faces, key=lambda face: natural(face.subject)), notes)
-        return replace(catalogue, left_out=tuple(subjects.keys() - {face.name for face in faces}))
+        return replace(
+            catalogue,
+            left_out={name: subjects[name] for name in subjects.keys() - {face.name for face in faces}},
+            numbering=tuple(subjects),
+        )
 
     def _place(self, name: str, listing: Callable[[Path], dict[str, list[Path]]]) -> str:
         """The file of that name. A list may differ from the disk in letter case and in how accents are coded."""

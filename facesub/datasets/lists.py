@@ -33,7 +33,7 @@ class ListReader:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.faces, self.exclude = catalogue.faces, catalogue.exclude
-        self.index, self.left_out = Index([face.name for face in self.faces]), Index(catalogue.left_out)
+        self.index, self.left_out = Index([face.name for face in self.faces]), Index(list(catalogue.left_out))
         self.subjects = set(catalogue.subjects) - self.index.exact.keys()
 
     def read(self, path: Path) -> tuple[str, ...]:

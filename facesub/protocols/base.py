@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -53,6 +54,9 @@ class Design:
 
 
 class Protocol(Kind):
+    travelling: ClassVar[tuple[str, ...]] = ()
+    """The options that name small files, which are copied into a run's folder."""
+
     def needed(self, catalogue: Catalogue) -> Catalogue:
         """The part of the catalogue that must be read."""
         return catalogue

@@ -52,8 +52,7 @@ class Generated(Protocol):
     def design(self, catalogue: Catalogue, copies: Copies, seed: int) -> Design:
         everyone, notes = _distinct_images(catalogue, copies)
         if isinstance(self.impostors, tuple):
-            catalogue.require_subjects(self.impostors)
-            names = set(self.impostors)
+            names = catalogue.subjects_called(self.impostors)
         else:
             names = {subject.name for subject in everyone[::-1][: self.impostors or 0]}
         enrolled = [subject for subject in everyone if subject.name not in names]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -13,7 +13,7 @@ from facesub.core import limits
 from facesub.core.arrays import Array
 from facesub.core.errors import Problems, UserError, count, some
 from facesub.datasets.array_files import read_arrays
-from facesub.datasets.base import Catalogue
+from facesub.datasets.base import Catalogue, Roles
 from facesub.datasets.lists import ListReader
 from facesub.datasets.names import natural
 from facesub.options import AnyCase, Count, Location, Many, option
@@ -98,12 +98,13 @@ class Named(Given):
     """Partitions by image name, so that only the listed images need to be read."""
 
     @abstractmethod
-    def lists(self, catalogue: Catalogue) -> dict[tuple[str, ...], tuple[str, ...]]:
-        """Image names under ("gallery",), ("probes", name) and perhaps ("training",) and ("impostors",)."""
+    def lists(self, catalogue: Catalogue) -> Roles:
+        """The names of the images in each role."""
 
     def needed(self, catalogue: Catalogue) -> Catalogue:
-        listed = {name for names in self.lists(catalogue).values() for name in names}
-        return catalogue.keeping(lambda face: face.name in listed)
+        roles = self.lists(catalogue)
+        listed = {name for names in roles.values() for name in names}
+        return replace(catalogue.keeping(lambda face: face.name in listed), roles=roles)
 
     def training_from(self, gallery: Array, seed: int) -> Array:
         return gallery
@@ -112,7 +113,7 @@ class Named(Given):
         position = {face.name: i for i, face in enumerate(catalogue.faces)}
         found = {
             key: np.sort(np.array([position[name] for name in names if name in position], np.intp))
-            for key, names in self.lists(catalogue).items()
+            for key, names in (catalogue.roles or self.lists(catalogue)).items()
         }
         gallery = found["gallery",]
         training = found["training",] if ("training",) in found else self.training_from(gallery, seed)
@@ -120,9 +121,7 @@ class Named(Given):
         return [Partition(training, gallery, probes, found.get(("impostors",), no_images()))]
 
 
-def _read_all(
-    files: Mapping[tuple[str, ...], Path | None], catalogue: Catalogue
-) -> dict[tuple[str, ...], tuple[str, ...]]:
+def _read_all(files: Mapping[tuple[str, ...], Path | None], catalogue: Catalogue) -> Roles:
     problems = Problems()
     lists, reader = {}, ListReader(catalogue)
     for key, path in files.items():
@@ -141,6 +140,7 @@ class Lists(Named):
     """Your own lists of image names: a name a line, or CSU's `.srt` with a subject a line."""
 
     kind = "lists"
+    travelling = ("gallery", "probes", "training", "impostors")
     published = False
     gallery: Location = option(..., "The list of gallery images.")
     probes: Annotated[
@@ -152,7 +152,7 @@ class Lists(Named):
     training: Location | None = option(None, "The list of training images. By default the gallery.")
     impostors: Location | None = option(None, "A list of probes whose subjects are not enrolled.")
 
-    def lists(self, catalogue: Catalogue) -> dict[tuple[str, ...], tuple[str, ...]]:
+    def lists(self, catalogue: Catalogue) -> Roles:
         files: dict[tuple[str, ...], Path | None] = {("probes", name): path for name, path in self.probes.items()}
         files |= {("gallery",): self.gallery, ("training",): self.training, ("impostors",): self.impostors}
         return _read_all(files, catalogue)
@@ -162,6 +162,7 @@ class FeretProtocol(Named):
     """FERET's standard gallery and probe sets. The default for the `feret` data set."""
 
     kind = "feret"
+    travelling = ("training",)
     training: Count | Literal["csu"] | Location = option(
         500,
         "A number of random gallery images, a list file, or `csu` for `feret_training.srt` found with the data.",
@@ -169,7 +170,7 @@ class FeretProtocol(Named):
     )
     probes: Many[Annotated[str, AnyCase]] | None = option(None, "The probe sets to use. By default all.", min_length=1)
 
-    def lists(self, catalogue: Catalogue) -> dict[tuple[str, ...], tuple[str, ...]]:
+    def lists(self, catalogue: Catalogue) -> Roles:
         sets = [name for name in catalogue.partitions if name != "gallery"]
         if "gallery" not in catalogue.partitions or not sets:
             raise UserError("the feret protocol needs the feret data set, with a gallery and a probe set.")
@@ -181,7 +182,7 @@ class FeretProtocol(Named):
                 "CSU's feret_training.srt is not with the data. Copy it there from CSU's imagelists folder, "
                 "or add --set protocol.training=PATH."
             )
-        lists = _read_all({("training",): file}, catalogue)
+        lists = dict(_read_all({("training",): file}, catalogue))
         lists["gallery",] = catalogue.partitions["gallery"]
         return lists | {("probes", name): catalogue.partitions[name] for name in self.probes or sets}
 
@@ -196,6 +197,7 @@ class SplitFiles(Given):
     """Cai's split files: `.mat` or `.npz` with `trainIdx` and `testIdx`, counted from 1."""
 
     kind = "splits"
+    travelling = ("files",)
     files: Many[Location] = option(..., "The files, or the folder that holds them.", min_length=1)
 
     def partitions(self, catalogue: Catalogue, seed: int) -> list[Partition]:
