@@ -8,7 +8,7 @@ views of the subjects, equally good by symmetry. Three worlds make it ever harde
 - unrelated: the views also disagree entirely on who resembles whom.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from tabulate import tabulate
@@ -21,7 +21,7 @@ from facesub.results.records import Data, Outcome, Run
 from facesub.results.settings import Significance
 from facesub.scorers.distances import Euclidean
 from facesub.scorers.search import search
-from facesub.significance.comparison import compare_pairs
+from facesub.significance.testing import compare_pairs
 from facesub.significance.tests import mcnemar
 
 # Subjects, images of each, gallery images of each, splits
@@ -60,6 +60,7 @@ def study(design, world, rng, handicap):
         splits.append(Split(number, subjects, enrolled, gallery, gallery, {PROBES: probes}))
         for name, x in zip("ab", views.reshape(2, len(labels), FEATURES), strict=True):
             ((matches, _),) = search(Euclidean, x[gallery], labels[gallery], x[probes], labels[probes], [FEATURES])
+            matches = replace(matches, rival=gallery[matches.rival])
             cell = Cell({"method": name, "dimensions": FEATURES, "metric": "l2"})
             condition = Condition({"probe_set": PROBES, "subjects": subjects, "gallery_per_subject": enrolled})
             outcomes.append(Outcome(cell, condition, number, FEATURES, matches))

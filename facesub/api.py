@@ -5,21 +5,15 @@ import time
 from collections.abc import Callable, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
-
-from facesub.core.errors import UserError, some
-from facesub.core.progress import say
+from facesub.core.errors import UserError
 from facesub.reports.study import Study
-from facesub.results.entries import distinct_names, entries_of, surroundings
+from facesub.results.merging import named_runs
 from facesub.results.publishing import require_run_target
 from facesub.results.records import Run
-from facesub.results.selection import Filter
-from facesub.results.settings import Significance
-from facesub.results.storage import load_run
-from facesub.significance import pairing
-from facesub.significance.comparison import Comparison, compare_pairs
+from facesub.significance.comparison import Comparison
+from facesub.significance.runs import compare_runs, settings_of
 
 if TYPE_CHECKING:
     from facesub.experiment.config.loading import ConfigLike
@@ -100,38 +94,8 @@ def compare(
     `tests` and `alpha` default to the first run's.
     """
     _require_count("rank", rank)
-    runs = [given if isinstance(given, Run) else load_run(given) for given in (run_a, run_b) if given is not None]
-    names = run_names(runs, [run_a, run_b]) if len(runs) == 2 else [""]
-    sides = [entries_of(found, name) for found, name in zip(runs, names, strict=True)]
-    side_a, side_b = Filter(a).apply(sides[0]), Filter(b).apply(sides[-1])
-    pairs = pairing.between(side_a, side_b) if len(runs) == 2 or a or b else pairing.within(side_a, rank)
-    if not pairs:
-        raise UserError(
-            f"that leaves one cell of '{runs[0].name}' and nothing to compare it with. "
-            "Name a second run, or another cell."
-        )
-    chosen: dict[str, Any] = {"tests": tests or None, "alpha": alpha}
-    try:
-        settings = Significance.model_validate(
-            runs[0].config["significance"] | {k: v for k, v in chosen.items() if v is not None}
-        )
-    except ValidationError as error:
-        raise UserError(*(f"'{detail['loc'][0]}': {detail['msg']}." for detail in error.errors())) from None
-    if len(runs) == 2 and not (a or b):
-        conditions = surroundings(side_a + side_b)
-        if lone := conditions - {entry.condition for pair in pairs for entry in pair}:
-            say(f"Left out, as only one run has it: {some(sorted(c.title(conditions) for c in lone))}.")
-    return compare_pairs(pairs, settings, rank, by_name)
-
-
-def run_names(runs: Sequence[Run], given: Sequence[object]) -> list[str]:
-    """The runs' own names, or their folders' where those tell them apart better."""
-    names = [found.name for found in runs]
-    if len(set(names)) < len(names):
-        names = [
-            Path(g).resolve().name if isinstance(g, str | os.PathLike) else n for g, n in zip(given, names, strict=True)
-        ]
-    return distinct_names(names)
+    runs = named_runs([run_a] if run_b is None else [run_a, run_b])
+    return compare_runs(runs, a, b, settings_of(next(iter(runs.values())), tests, alpha), rank, by_name)
 
 
 def fit(

@@ -85,30 +85,26 @@ def test_one_probe_per_subject_gets_mcnemar_with_holm():
     assert study.interval(study.entries[0]) == pytest.approx(proportion_confint(hits[0].sum(), 30, method="wilson"))
 
 
-def test_several_probes_per_subject_get_the_clustered_test_at_any_rank():
-    finished = run(dataset=WIDE, protocol={"kind": "first", "gallery_per_subject": 3}, method=["pca", "lda"])
-    for rank in (1, 3):
-        (found,) = facesub.compare(finished, rank=rank)
-        a, b = (outcome.matches.rank.reshape(30, 3) <= rank for outcome in finished.outcomes)
-        shares = a.mean(axis=1) - b.mean(axis=1)
-        assert found.test == "durkalski"
-        assert found.p == pytest.approx(stats.chi2.sf(shares.sum() ** 2 / (shares**2).sum(), 1))
-        assert (found.winner is found.b) == (found.p < 0.05)
-
-
-def test_repeated_splits_are_never_pooled():
+def test_the_earlier_tests_remain_as_rows_that_decide_nothing():
     finished = run(dataset=WIDE, protocol={"gallery_per_subject": 4, "repeats": 5}, method=["pca", "lda"])
     (found,) = facesub.compare(finished)
+    *by_split, clustered, corrected, deciding = found.rows()
+    assert [(row["split"], row["test"], row["probes"]) for row in by_split] == [
+        (split, "mcnemar_exact", 60) for split in range(5)
+    ]
+    assert [row["test"] for row in found.rows() if row["verdict"]] == ["subject_t"]
+    assert (deciding["split"], deciding["only_a"], deciding["p"]) == ("all", None, found.p)
+
     d = -np.diff(np.reshape([row["rate"] for row in finished.rates()], (2, 5)), axis=0)[0]
     error = np.sqrt((1 / 5 + 60 / 120) * d.var(ddof=1))
-    assert found.p == pytest.approx(2 * stats.t.sf(abs(d.mean()) / error, 4))
-    low, high = stats.t.interval(0.95, 4, d.mean(), error)
-    assert found.low <= low + 1e-12 < high <= found.high + 1e-12
+    assert (corrected["test"], corrected["p"]) == (
+        "corrected_t",
+        pytest.approx(2 * stats.t.sf(abs(d.mean()) / error, 4)),
+    )
     hits = np.reshape([finished.hits(outcome) for outcome in finished.outcomes], (2, 5, 30, 2)).mean(axis=(1, 3))
     shares = hits[0] - hits[1]
-    assert found.p_subjects == pytest.approx(stats.chi2.sf(shares.sum() ** 2 / (shares**2).sum(), 1))
-    listed = [(row["split"], row["test"], row["probes"]) for row in found.rows()]
-    assert listed == [*((i, "mcnemar_exact", 60) for i in range(5)), ("all", "corrected_t", None)]
+    expected = pytest.approx(stats.chi2.sf(shares.sum() ** 2 / (shares**2).sum(), 1))
+    assert (clustered["test"], clustered["p"], found.p_subjects) == ("durkalski", expected, expected)
 
 
 def test_a_one_sided_test_is_reported_but_never_decides():
@@ -147,12 +143,3 @@ def test_permute_command(cli):
     assert all(words in text for words in ("500 draws", "A ahead", "synthetic"))
     facesub.run(BASE | {"dataset": SMALL | {"images_per_subject": 2}, "protocol": "first"}, "one", report=False)
     assert "nothing to permute" in cli("permute", "one", fails=True).stderr
-
-
-def test_a_rates_interval_over_splits_spans_the_corrected_t_interval():
-    study = Study.of(run(dataset=WIDE, protocol={"gallery_per_subject": 4, "repeats": 3}))
-    rates = study.entries[0].rates()
-    low, high = stats.t.interval(0.95, 2, rates.mean(), np.sqrt((1 / 3 + 0.5) * rates.var(ddof=1)))
-    found = study.interval(study.entries[0])
-    assert low - 0.1 < found[0] <= low + 1e-12
-    assert high - 1e-12 <= found[1] < high + 0.1

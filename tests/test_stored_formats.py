@@ -18,15 +18,29 @@ def test_a_run_of_format_1_opens_whole(cli):
     stored = facesub.load_run(folder)
     as_text = [{key: "" if value is None else str(value) for key, value in row.items()} for row in stored.rates()]
     assert as_text == rows(folder / "rates.csv")
-    found, expected = rows(cli("compare", folder, "--format=csv").stdout), rows(folder / "significance.csv")[:9]
-    assert [(r["only_a"], r["only_b"], float(r["p"])) for r in found] == [
-        (r["only_a"], r["only_b"], pytest.approx(float(r["p"]))) for r in expected
-    ]
     cli("report", folder, "--format=html", "--out=again")
     assert rows(Path("again/verification.csv")) == rows(folder / "verification.csv")
     assert {"basis.png", "mistakes.png"} <= {path.name for path in Path("again/figures").iterdir()}
     assert "Open-set" in cli("report", folder, "--table=open-set").stdout
     cli("check", folder / "config.yaml")
+
+
+def test_a_run_of_format_1_is_tested_again_and_keeps_its_earlier_figures(cli):
+    folder = FIXTURES / "run"
+    tables = [cli("compare", folder, "--format=csv", f"--rank={rank}").stdout for rank in (1, 2)]
+    found, stored = rows(tables[0]) + rows(tables[1]), rows(folder / "significance.csv")
+
+    def column(table, test, name):
+        return [row[name] for row in table if row["test"] == test]
+
+    for test in ("mcnemar_exact", "corrected_t"):
+        for name in ("a", "b", "split", "rank", "probes", "only_a", "only_b"):
+            assert column(found, test, name) == column(stored, test, name)
+        for name in ("p", "p_adjusted"):
+            assert np.double(column(found, test, name)) == pytest.approx(np.double(column(stored, test, name)))
+    across_subjects = np.double(column(stored, "corrected_t", "p_subjects"))
+    assert np.double(column(found, "subject_t", "p_subjects")) == pytest.approx(across_subjects)
+    assert [row["test"] for row in found if row["verdict"]] == ["subject_t"] * 6
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)

@@ -49,19 +49,17 @@ def report(
     out: Path | None,
 ) -> None:
     """Merge stored runs into one table, or draw one run's page and figures again."""
-    from facesub.api import run_names
     from facesub.core.document import FORMATS
     from facesub.reports.rates import rate_tables
     from facesub.reports.spreadsheet import write_csv
     from facesub.reports.study import Study
     from facesub.reports.verification import FALSE_ACCEPTS, NO_SCORES, Errors
-    from facesub.results.entries import best_dimensions, merged
+    from facesub.results.entries import best_dimensions
+    from facesub.results.merging import merged, named_runs
     from facesub.results.publishing import new_output
     from facesub.results.selection import Filter
-    from facesub.results.storage import load_run
 
-    loaded = [load_run(path) for path in runs]
-    entries = Filter(only).apply(merged(loaded, run_names(loaded, runs)))
+    entries = Filter(only).apply(merged(named_runs(runs)))
     study = Study(best_dimensions(entries) if best_dimension else entries, ranks)
     if form == "html":
         from facesub.reports.page import write_page

@@ -1,19 +1,26 @@
 """Recognition-rate tables, laid out as a paper would."""
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from facesub.core.caveats import ON_PROBES, OVERLAP, UNCONVERGED
 from facesub.core.document import Strong, Table
-from facesub.core.errors import count
+from facesub.core.errors import count, some
 from facesub.core.grouping import grouped
+from facesub.core.parallel import blocks
 from facesub.reports.study import Study
 from facesub.results.coordinates import Condition
-from facesub.results.entries import Entry, is_sweep
+from facesub.results.entries import UNLIKE, Entry, gallery_size, is_sweep
 from facesub.results.selection import Filter
 
+ABSENT = "–"
+
 _MARKS = {UNCONVERGED: "!", ON_PROBES: "‡"}
-_LEGENDS = {"!": "! A fit did not converge.", "‡": "‡ Chosen on the probes, so the rate is optimistic."}
-_ABSENT = "–"
+_LEGENDS = {UNCONVERGED: "! A fit did not converge.", ON_PROBES: "‡ Chosen on the probes, so the rate is optimistic."}
+_CELL_HEADER = ["Method", "Dimensions", "Metric"]
+_CONDITIONS_ACROSS = 5
+_CELLS_ACROSS = 4
 
 
 def percent(rate: float) -> str:
@@ -21,107 +28,202 @@ def percent(rate: float) -> str:
     return f"{100 * rate + 1e-9:.2f}"
 
 
+def rate_text(rate: float, interval: tuple[float, float]) -> str:
+    return f"{percent(rate)} ({_range(interval)})"
+
+
+def _range(interval: tuple[float, float]) -> str:
+    return "–".join(f"{100 * bound:.1f}" for bound in interval)
+
+
+def marks(entry: Entry) -> str:
+    return "".join(_MARKS.get(caveat, "") for caveat in entry.caveats)
+
+
 def rate_tables(study: Study) -> list[Table]:
-    layout = _by_dimension if is_sweep(study.entries) else _by_cell
+    if is_sweep(study.entries):
+        layout = _by_dimensions
+    elif len(study.columns) == 1:
+        layout = _one_condition
+    elif len(study.columns) <= _CONDITIONS_ACROSS:
+        layout = _conditions_across
+    else:
+        layout = _conditions_down
     return [table for rank in study.ranks for table in layout(study, rank)]
 
 
 def cell_rows(entries: Sequence[Entry]) -> Iterator[tuple[list[str], dict[Condition, Entry]]]:
     """For each cell: its three labels, and its entry under each condition."""
     for (method, cell), row in grouped(entries, lambda entry: (entry.method, entry.cell)).items():
-        used = "/".join(dict.fromkeys(entry.dimensions for entry in row))
-        size = used if cell.dimensions == "all" or isinstance(cell.dimensions, int) else f"{cell.dimensions}: {used}"
-        yield [method, size, cell.metric], {entry.condition: entry for entry in row}
+        dimensions = _used(row)
+        if cell.dimensions != "all" and not isinstance(cell.dimensions, int):
+            dimensions = f"{cell.dimensions}: {dimensions}"
+        yield [method, dimensions, cell.metric], {entry.condition: entry for entry in row}
 
 
-def _value(study: Study, entry: Entry | None, rivals: Sequence[Entry], rank: int, interval: bool = True) -> str:
-    if entry is None:
-        return _ABSENT
+def cell_title(labels: list[str]) -> str:
+    """A cell's three labels as the head of a column."""
+    method, *details = labels
+    return f"{method} ({', '.join(details)})" if any(details) else method
+
+
+def _used(entries: Sequence[Entry]) -> str:
+    """The dimensions really used; only their range if there are many."""
+    distinct = list(dict.fromkeys(entry.dimensions for entry in entries))
+    if len(distinct) <= _CONDITIONS_ACROSS:
+        return "/".join(distinct)
+    used = [outcome.dimensions for entry in entries for outcome in entry.outcomes]
+    return f"{min(used)}–{max(used)}"
+
+
+def judged(study: Study, text: str, entry: Entry, rivals: Sequence[Entry], rank: int) -> str:
+    """An entry's text with its marks, in bold if it leads its rivals."""
     best = max(rivals, key=lambda rival: rival.rate(rank))
-    marks = "†" * study.beats(best, entry, rank) + "".join(_MARKS.get(caveat, "") for caveat in entry.caveats)
-    text = percent(entry.rate(rank)) + f" {_range(study, entry, rank, '({})')}" * interval + marks
+    if study.beats(best, entry, rank):
+        text += "†"
+    text += marks(entry)
     return Strong(text) if len(rivals) > 1 and entry.rate(rank) == best.rate(rank) else text
 
 
-def _range(study: Study, entry: Entry, rank: int, frame: str = "{}") -> str:
-    return frame.format("–".join(f"{100 * bound:.1f}" for bound in study.interval(entry, rank)))
+def _value(study: Study, entry: Entry | None, rivals: Sequence[Entry], rank: int) -> str:
+    if entry is None:
+        return ABSENT
+    return judged(study, rate_text(entry.rate(rank), study.interval(entry, rank)), entry, rivals, rank)
 
 
-def _by_cell(study: Study, rank: int) -> Iterator[Table]:
+def _one_condition(study: Study, rank: int) -> list[Table]:
+    """A row for each cell, with its interval and spread in columns of their own."""
+    ((condition, column),) = study.columns.items()
+    rows = []
+    for labels, row in cell_rows(column):
+        entry = row[condition]
+        rates, hits = entry.rates(rank), entry.run.hits(entry.outcomes[0], rank)
+        spread = f"SD {percent(rates.std(ddof=1))}" if len(rates) > 1 else f"{hits.sum()} of {len(hits)}"
+        rate = judged(study, percent(entry.rate(rank)), entry, column, rank)
+        rows.append([*labels, rate, _range(study.interval(entry, rank)), spread])
+        if published := _published_row([entry], rank):
+            rows.append([*published, "", ""])
+    header = [*_CELL_HEADER, "Rate", f"{study.coverage} interval", "Detail"]
+    words = caption(study, column, rank, study.title(condition), brackets=False)
+    return [Table(header, rows, words, legend(study, column, rows, "column"), 3)]
+
+
+def _conditions_across(study: Study, rank: int) -> list[Table]:
     """A row for each cell, and a column for each condition."""
-    single = len(study.columns) == 1
+    rows = _grid(study, rank)
+    header = [*_CELL_HEADER, *map(study.title, study.columns)]
+    return [Table(header, rows, caption(study, study.entries, rank), legend(study, study.entries, rows, "column"), 3)]
+
+
+def _conditions_down(study: Study, rank: int) -> list[Table]:
+    """The same turned, for more conditions than fit across a terminal."""
+    grid = _grid(study, rank)
+    header = ["Probes", *(cell_title(row[:3]) for row in grid)]
+    rows = [[study.title(condition), *(row[i] for row in grid)] for i, condition in enumerate(study.columns, 3)]
+    return narrowed(Table(header, rows, caption(study, study.entries, rank), legend(study, study.entries, rows, "row")))
+
+
+def _grid(study: Study, rank: int) -> list[list[str]]:
     rows = []
     for labels, row in cell_rows(study.entries):
-        values = [_value(study, row.get(c), column, rank, not single) for c, column in study.columns.items()]
-        if single:
-            (entry,) = row.values()
-            rates, hits = entry.rates(rank), entry.run.hits(entry.outcomes[0], rank)
-            spread = f"SD {percent(rates.std(ddof=1))}" if len(rates) > 1 else f"{hits.sum()} of {len(hits)}"
-            values += [_range(study, entry, rank), spread]
-        rows.append(labels + values)
-        papers = [_published(row[c]) if c in row and rank == 1 else None for c in study.columns]
-        if source := next((paper[0] for paper in papers if paper), None):
-            rows.append(
-                [
-                    f"in {source}",
-                    "",
-                    "",
-                    *(f"{paper[1]:.2f}" if paper else _ABSENT for paper in papers),
-                    *[""] * 2 * single,
-                ]
-            )
-    titles = ["Rate", f"{study.coverage} interval", "Detail"] if single else [study.title(c) for c in study.columns]
-    where = study.title(study.entries[0].condition) if single else ""
-    caption = _caption(study, study.entries, rank, where, not single)
-    yield Table(["Method", "Dimensions", "Metric", *titles], rows, caption, _legend(study, rows, 3, "column"), 3)
+        rows.append(labels + [_value(study, row.get(c), column, rank) for c, column in study.columns.items()])
+        if published := _published_row([row.get(condition) for condition in study.columns], rank):
+            rows.append(published)
+    return rows
 
 
-def _by_dimension(study: Study, rank: int) -> Iterator[Table]:
-    """A table for each condition and metric: a row for each number of dimensions, and a column for each method."""
-    for condition, column in study.columns.items():
-        methods = {entry.method for entry in column}
-        one_table = len({entry.series for entry in column}) <= max(len(methods), 4)
-        for group in [column] if one_table else grouped(column, lambda entry: entry.cell.metric).values():
-            series = list(grouped(group, lambda entry: entry.series))
-            metrics = {metric for _, metric in series}
-            sizes = grouped(group, lambda entry: entry.cell.dimensions)
-            rows = []
-            for size in sorted(sizes, key=lambda size: (0, size) if isinstance(size, int) else (1, 0)):
-                row = {entry.series: entry for entry in sizes[size]}
-                used = "/".join(dict.fromkeys(entry.dimensions for entry in sizes[size]))
-                label = str(size) if isinstance(size, int) else f"{size}: {used}"
-                rows.append([label, *(_value(study, row.get(key), sizes[size], rank) for key in series)])
-            where = ", ".join(filter(None, [study.title(condition), series[0][1] * (len(metrics) == 1)]))
-            header = [method if len(metrics) == 1 else f"{method}, {metric}" for method, metric in series]
-            yield Table(
-                ["Dimensions", *header], rows, _caption(study, group, rank, where, True), _legend(study, rows, 1, "row")
-            )
+def narrowed(table: Table) -> list[Table]:
+    """The table in parts that fit across a terminal, each with the rows' labels."""
+    labels = table.labels
+    parts = blocks(len(table.header) - labels, _CELLS_ACROSS)
+    if len(parts) == 1:
+        return [table]
+    return [
+        replace(
+            table,
+            header=table.header[:labels] + table.header[labels:][part],
+            rows=[row[:labels] + row[labels:][part] for row in table.rows],
+            caption=f"{table.caption} Part {number} of {len(parts)}: the rows run on across the parts.",
+        )
+        for number, part in enumerate(parts, 1)
+    ]
+
+
+def _by_dimensions(study: Study, rank: int) -> list[Table]:
+    """A table for each condition, and for each metric too if there are many series."""
+    tables = []
+    for column in study.columns.values():
+        methods, series = {entry.method for entry in column}, {entry.series for entry in column}
+        if len(series) <= max(len(methods), _CELLS_ACROSS):
+            tables.append(_sweep(study, column, rank))
+        else:
+            tables += [_sweep(study, group, rank) for group in grouped(column, lambda e: e.cell.metric).values()]
+    return tables
+
+
+def _sweep(study: Study, entries: Sequence[Entry], rank: int) -> Table:
+    """A row for each number of dimensions, and a column for each series."""
+    series = list(grouped(entries, lambda entry: entry.series))
+    levels = grouped(entries, lambda entry: entry.cell.dimensions)
+    rows = []
+    for asked in sorted(levels, key=lambda asked: asked if isinstance(asked, int) else math.inf):
+        level = levels[asked]
+        by_series = {entry.series: entry for entry in level}
+        label = str(asked) if isinstance(asked, int) else f"{asked}: {_used(level)}"
+        rows.append([label, *(_value(study, by_series.get(key), level, rank) for key in series)])
+    where = [study.title(entries[0].condition)]
+    if len({metric for _, metric in series}) == 1:
+        header = [method for method, _ in series]
+        where.append(series[0][1])
+    else:
+        header = [", ".join(key) for key in series]
+    said = caption(study, entries, rank, ", ".join(filter(None, where)))
+    return Table(["Dimensions", *header], rows, said, legend(study, entries, rows, "row"))
+
+
+def _published_row(row: Sequence[Entry | None], rank: int) -> list[str] | None:
+    """A paper's rates for one cell, with three labels like the cell's own."""
+    papers = [_published(entry) if entry and rank == 1 else None for entry in row]
+    sources = [paper[0] for paper in papers if paper]
+    if not sources:
+        return None
+    return [f"in {sources[0]}", "", "", *(f"{paper[1]:.2f}" if paper else ABSENT for paper in papers)]
 
 
 def _published(entry: Entry) -> tuple[str, float] | None:
     paper = entry.run.config.get("published")
-    if paper and paper["dataset"] == entry.run.config["dataset"]["kind"]:
-        for selection, rates in paper["rates"].items():
-            rate = rates.get(entry.condition.probe_set, rates.get(str(entry.condition.subjects)))
-            if rate is not None and Filter(selection).accepts(entry):
-                return paper["source"], rate
+    if not paper or paper["dataset"] != entry.run.config["dataset"]["kind"] or entry.condition.get("perturbation"):
+        return None
+    for selection, rates in paper["rates"].items():
+        rate = rates.get(entry.condition.probe_set, rates.get(str(entry.condition.subjects)))
+        if rate is not None and Filter(selection).accepts(entry):
+            return paper["source"], rate
     return None
 
 
-def _caption(study: Study, entries: Sequence[Entry], rank: int, where: str, intervals: bool) -> str:
+def caption(study: Study, entries: Sequence[Entry], rank: int, where: str = "", brackets: bool = True) -> str:
+    place = ", ".join(filter(None, [study.data_title, where]))
+    parts = [f"Rank-{rank} recognition rate (%) on {place}", gallery_size(entries)]
     repeats = sorted({len(entry.positions) for entry in entries})
-    splits = f"; mean of {' or '.join(map(str, repeats))} splits" if repeats[-1] > 1 else ""
-    brackets = f"; {study.coverage} intervals in brackets" * intervals
-    return f"Rank-{rank} recognition rate (%) on {study.data_title}{f', {where}' * bool(where)}{splits}{brackets}."
+    if repeats[-1] > 1:
+        parts.append(f"mean of {' or '.join(map(str, repeats))} splits")
+    if brackets:
+        parts.append(f"{study.coverage} intervals in brackets")
+    return f"{'; '.join(parts)}."
 
 
-def _legend(study: Study, rows: list[list[str]], labels: int, line: str) -> str:
-    values = "".join(value for row in rows for value in row[labels:])
-    parts = [f"† Significantly below the highest rate of its {line}."] * ("†" in values)
-    parts += [legend for mark, legend in _LEGENDS.items() if mark in values]
-    if any(_published(entry) for entry in study.entries if entry.run.data.synthetic):
+def legend(study: Study, entries: Sequence[Entry], rows: Sequence[list[str]] = (), line: str = "") -> str:
+    """What the marks mean, and what else a reader must know. `line` is where the † of the `rows` looks."""
+    parts = []
+    if any("†" in value for row in rows for value in row):
+        parts.append(f"† Significantly below the highest rate of its {line}.")
+    caveats = {caveat for entry in entries for caveat in entry.caveats}
+    parts += [text for caveat, text in _LEGENDS.items() if caveat in caveats]
+    if any(_published(entry) for entry in entries if entry.run.data.synthetic):
         parts.append("The paper's rates are for real faces, and do not compare with these synthetic ones.")
     if overlapping := [run.name for run in study.runs if run.overlap]:
-        runs = f" in {count(len(overlapping), 'run')} ({', '.join(overlapping)})" * (len(study.runs) > 1)
+        runs = f" in {count(len(overlapping), 'run')} ({some(overlapping)})" if len(study.runs) > 1 else ""
         parts.append(f"Some {OVERLAP}{runs}, so the rates are optimistic.")
+    if any(UNLIKE in entry.caveats for entry in study.entries):
+        parts.append(f"The runs have {UNLIKE}, so a difference between them may be due to those.")
     return " ".join(parts)

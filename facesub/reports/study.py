@@ -10,8 +10,10 @@ from facesub.results.entries import Entry, entries_of, surroundings
 from facesub.results.records import Run
 from facesub.results.settings import Significance
 from facesub.significance import pairing
-from facesub.significance.comparison import Comparison, compare_pairs
-from facesub.significance.intervals import rate_interval
+from facesub.significance.comparison import Comparison
+from facesub.significance.decisions import Probes
+from facesub.significance.intervals import rates_with_intervals
+from facesub.significance.testing import compare_pairs
 
 
 class Study:
@@ -34,7 +36,10 @@ class Study:
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        return [c for k in self.ranks for c in compare_pairs(pairing.within(self.entries, k), self.settings, k)]
+        found = []
+        for rank in self.ranks:
+            found += compare_pairs(pairing.within(self.entries, rank), self.settings, rank)
+        return found
 
     @cached_property
     def _winners(self) -> dict[tuple[frozenset[Entry], int], Entry | None]:
@@ -48,11 +53,18 @@ class Study:
 
     def interval(self, entry: Entry, rank: int = 1) -> tuple[float, float]:
         if (entry, rank) not in self._intervals:
-            self._intervals[entry, rank] = rate_interval(entry, rank, self.settings.alpha)
+            alike = [other for other in self.columns[entry.condition] if other.run is entry.run]
+            found = rates_with_intervals(alike, Probes.of(entry), rank, self.settings.alpha)
+            for other, (_, low, high) in zip(alike, found.tolist(), strict=True):
+                self._intervals[other, rank] = (low, high)
         return self._intervals[entry, rank]
 
     def title(self, condition: Condition) -> str:
         return condition.title(self._conditions)
+
+    @cached_property
+    def further_axes(self) -> list[str]:
+        return list(dict.fromkeys(axis for run in self.runs for axis in run.further_axes))
 
     @property
     def data_title(self) -> str:
@@ -69,7 +81,7 @@ class Study:
                 best = max(column, key=lambda entry: entry.rate(rank))
                 for entry in column:
                     rates, (low, high) = entry.rates(rank), self.interval(entry, rank)
-                    yield identify(entry) | {
+                    yield identify(entry, self.further_axes) | {
                         "rank": rank,
                         "splits": len(rates),
                         "rate": entry.rate(rank),
@@ -81,9 +93,10 @@ class Study:
                     }
 
 
-def identify(entry: Entry) -> dict[str, Any]:
-    """The CSV columns that say which entry a row is about."""
+def identify(entry: Entry, further_axes: Sequence[str] | None = None) -> dict[str, Any]:
+    """The CSV columns that say which entry a row is about. The `further_axes` are by default its run's."""
     condition = entry.condition
+    further = entry.cell.further | condition.further
     return {
         "run": entry.run.name,
         "method": entry.cell.method,
@@ -92,4 +105,5 @@ def identify(entry: Entry) -> dict[str, Any]:
         "probe_set": condition.probe_set,
         "subjects": condition.subjects,
         "gallery_per_subject": condition.gallery_per_subject,
+        **{axis: further.get(axis) for axis in further_axes or entry.run.further_axes},
     }

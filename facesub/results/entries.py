@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import itemgetter
 
 import numpy as np
 
@@ -13,17 +12,22 @@ from facesub.core.grouping import grouped
 from facesub.results.coordinates import Cell, Condition
 from facesub.results.records import Outcome, Run
 
+UNLIKE = "different galleries or splits"
+
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """`positions` index the run's outcomes, a split each. `prefix` names the run where there are several."""
+    """`positions` index the run's outcomes, a split each. `prefix` names the run where there are several.
+
+    `remarks` are caveats that come from how the entry was picked or what it is shown with.
+    """
 
     run: Run
     cell: Cell
     condition: Condition
     positions: tuple[int, ...]
     prefix: str = ""
-    picked: bool = False
+    remarks: tuple[str, ...] = ()
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -41,8 +45,9 @@ class Entry:
 
     @cached_property
     def name(self) -> str:
-        size = self.dimensions if isinstance(self.cell.dimensions, int) else f"{self.cell.dimensions} {self.dimensions}"
-        return f"{self.method} ({size}, {self.cell.metric})"
+        asked = self.cell.dimensions
+        dimensions = self.dimensions if isinstance(asked, int) else f"{asked} {self.dimensions}"
+        return f"{self.method} ({dimensions}, {self.cell.metric})"
 
     @property
     def series(self) -> tuple[str, str]:
@@ -52,7 +57,7 @@ class Entry:
     @cached_property
     def caveats(self) -> list[str]:
         found = [caveat for outcome in self.outcomes for caveat in self.run.caveats_of(outcome)]
-        return list(dict.fromkeys(found + [ON_PROBES] * self.picked))
+        return list(dict.fromkeys([*found, *self.remarks]))
 
     def rates(self, rank: int = 1) -> Array:
         """The rate on each split."""
@@ -81,47 +86,33 @@ def surroundings(entries: Sequence[Entry]) -> set[Condition]:
     return {condition.moved(data=data) for run, data in sources for condition in run.conditions}
 
 
-def distinct_names(names: Sequence[str]) -> list[str]:
-    return [name if names.count(name) == 1 else f"{name} #{names[: i + 1].count(name)}" for i, name in enumerate(names)]
-
-
-def merged(runs: Sequence[Run], names: Sequence[str]) -> list[Entry]:
-    """Several runs' entries for one table. Runs on other images or other probes get columns of their own.
-
-    Rows carry their run's name where a label alone would be unclear.
-    """
-
-    def probes(entry: Entry) -> tuple[frozenset[str], ...]:
-        return tuple(frozenset(entry.run.data.identities[i] for i in entry.run.probes(o)) for o in entry.outcomes)
-
-    every = [entry for run, name in zip(runs, distinct_names(names), strict=True) for entry in entries_of(run, name)]
-    columns = grouped(every, lambda entry: (entry.prefix, entry.condition))
-    signatures = {key: (key[1], probes(found[0])) for key, found in columns.items()}
-    owners = {signature: keys[0][0] for signature, keys in grouped(signatures, signatures.__getitem__).items()}
-    apart = len({run.data.fingerprint for run in runs}) > 1 or len(owners) > len({c for c, _ in owners})
-    if apart and len(set(owners.values())) > 1:
-        every = [
-            replace(entry, condition=entry.condition.moved(data=owners[signatures[entry.prefix, entry.condition]]))
-            for entry in every
-        ]
-    cells = [(entry.cell.method, entry.cell.dimensions, entry.cell.metric, entry.condition) for entry in every]
-    recipes = grouped(
-        ((m["label"], (run.config["preprocess"], m)) for run in runs for m in run.config["method"]), itemgetter(0)
-    )
-    homonyms = any(recipe != found[0] for found in recipes.values() for recipe in found)
-    return every if homonyms or len(set(cells)) < len(cells) else [replace(entry, prefix="") for entry in every]
-
-
-def best_dimensions(entries: Sequence[Entry]) -> list[Entry]:
-    """Each series' best entry under each condition, marked as chosen on the probes."""
-    return [
-        replace(best := max(found, key=Entry.rate), cell=best.cell.moved(dimensions="best"), picked=True)
-        if len(found) > 1
-        else found[0]
-        for found in grouped(entries, lambda entry: (entry.series, entry.condition)).values()
-    ]
+def best_dimensions(entries: Sequence[Entry], rank: int = 1) -> list[Entry]:
+    """Each series' best entry under each condition, marked as chosen on the probes if it had others."""
+    kept = []
+    for series in grouped(entries, lambda entry: (entry.series, entry.condition)).values():
+        best = max(series, key=lambda entry: entry.rate(rank))
+        if len(series) > 1:
+            best = replace(best, cell=best.cell.moved(dimensions="best"), remarks=(*best.remarks, ON_PROBES))
+        kept.append(best)
+    return kept
 
 
 def is_sweep(entries: Sequence[Entry]) -> bool:
     """Whether some series has too many dimensions for a row each."""
     return max(map(len, grouped(entries, lambda entry: (entry.series, entry.condition)).values())) > 3
+
+
+def gallery_size(entries: Sequence[Entry]) -> str:
+    """The entries' galleries, in words for a caption."""
+    sizes = {entry.condition.gallery_per_subject for entry in entries}
+    even = sorted(size for size in sizes if size is not None)
+    if len(even) == len(sizes):
+        return f"{_span(even)} gallery {'image' if even == [1] else 'images'} per subject"
+    totals = {len(entry.run.splits[outcome.split].gallery) for entry in entries for outcome in entry.outcomes}
+    subjects = {entry.condition.subjects for entry in entries}
+    return f"{_span(sorted(totals))} gallery images of {_span(sorted(subjects))} subjects"
+
+
+def _span(rising: Sequence[int]) -> str:
+    joint = " or " if len(rising) == 2 else " to "
+    return joint.join(f"{number:,}" for number in sorted({rising[0], rising[-1]}))

@@ -21,7 +21,8 @@ def mcnemar(test: McNemar, only_a: Array, only_b: Array) -> Array:
     elif test == "mcnemar_midp":
         p = tail + np.where(fewer > 0, special.bdtr(np.maximum(fewer - 1, 0), n, 0.5), 0)
     else:
-        gap = np.maximum(np.abs(only_a - only_b) - (test == "mcnemar_chi2_corrected"), 0)
+        correction = 1 if test == "mcnemar_chi2_corrected" else 0
+        gap = np.maximum(np.abs(only_a - only_b) - correction, 0)
         p = special.chdtrc(1, gap**2 / n)
     return np.where(only_a + only_b > 0, np.minimum(p, 1), 1.0)
 
@@ -34,27 +35,28 @@ def durkalski(differences: Array, sizes: Array) -> tuple[Array, Array]:
     return statistic, special.chdtrc(1, statistic)
 
 
-def corrected_error(values: Array, test_share: float, fallback_variance: Array | float = 0.0) -> Array:
-    """Nadeau and Bengio's standard error of a mean over splits, with `test_share` = n_test / n_train.
+def paired_variance(only_a: Array, only_b: Array, probes: Array) -> Array:
+    """Agresti and Min's variance of a difference in rates. Half a probe in each cell keeps it above zero."""
+    return np.asarray((only_a + only_b + 1 - (only_a - only_b) ** 2 / (probes + 2)) / (probes + 2) ** 2)
+
+
+def corrected_t(differences: Array, test_share: float, fallback_variance: Array | float = 0.0) -> tuple[Array, Array]:
+    """Nadeau and Bengio's t and its p-value, from each split's difference and `test_share` = n_test / n_train.
 
     Rates move in steps of one probe, so a few splits can agree exactly by chance. `fallback_variance`
     then stands in for their variance of zero, which would make any difference infinitely significant.
     """
-    variance = np.where(np.ptp(values, axis=-1) > 1e-12, values.var(axis=-1, ddof=1), fallback_variance)
-    return np.asarray(np.sqrt((1 / values.shape[-1] + test_share) * variance))
-
-
-def corrected_t(differences: Array, test_share: float, fallback_variance: Array | float = 0.0) -> tuple[Array, Array]:
-    """The corrected resampled t and its two-sided p-value, from each split's difference in rate."""
-    error = corrected_error(differences, test_share, fallback_variance)
+    splits = differences.shape[-1]
+    variance = np.where(np.ptp(differences, axis=-1) > 1e-12, differences.var(axis=-1, ddof=1), fallback_variance)
+    error = np.sqrt((1 / splits + test_share) * variance)
     t = differences.mean(axis=-1) / np.where(error > 0, error, np.inf)
-    return t, 2 * special.stdtr(differences.shape[-1] - 1, -np.abs(t))
+    return t, 2 * special.stdtr(splits - 1, -np.abs(t))
 
 
 def holm(p: Array) -> Array:
     """Holm's adjustment of the p-values along the first axis."""
     order = np.argsort(p, axis=0, kind="stable")
-    factors = np.arange(len(p), 0, -1).reshape(-1, *[1] * (p.ndim - 1))
+    factors = np.expand_dims(np.arange(len(p), 0, -1), tuple(range(1, p.ndim)))
     adjusted = np.empty(p.shape)
     np.put_along_axis(adjusted, order, np.maximum.accumulate(np.take_along_axis(p, order, 0) * factors), 0)
     return np.minimum(adjusted, 1)

@@ -1,0 +1,107 @@
+"""Several runs in one table."""
+
+import os
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from facesub.core.arrays import Array
+from facesub.core.grouping import grouped
+from facesub.results.coordinates import Condition
+from facesub.results.entries import UNLIKE, Entry, entries_of
+from facesub.results.records import Run
+from facesub.results.storage import load_run
+
+Images = frozenset[str]
+Design = frozenset[tuple[Images, Images]]
+"""The gallery and the probes of each split."""
+
+
+def named_runs(given: Sequence[Run | str | os.PathLike[str]]) -> dict[str, Run]:
+    """Opens those given as paths. Each goes by its own name, or its folder's where that tells them apart better."""
+    runs = [source if isinstance(source, Run) else load_run(source) for source in given]
+    names = [run.name for run in runs]
+    if len(set(names)) < len(names):
+        names = [source.name if isinstance(source, Run) else Path(source).resolve().name for source in given]
+    named = {}
+    for position, (name, run) in enumerate(zip(names, runs, strict=True), 1):
+        named[name if names.count(name) == 1 else f"{name} #{names[:position].count(name)}"] = run
+    return named
+
+
+def merged(runs: Mapping[str, Run]) -> list[Entry]:
+    """The runs' entries. Runs on other images or other probes get columns of their own.
+
+    Rows carry their run's name where a label alone would be unclear.
+    """
+    if len(runs) == 1:
+        return entries_of(next(iter(runs.values())))
+    entries = [entry for name, run in runs.items() for entry in entries_of(run, name)]
+    columns = grouped(entries, lambda entry: (entry.prefix, entry.condition))
+    designs: dict[str, dict[Condition, Design]] = {name: {} for name in runs}
+    for (name, condition), column in columns.items():
+        designs[name][condition] = _design(column[0])
+    unlike = _unlike_runs(runs, designs)
+    owners = _column_owners(runs, designs)
+    placed = []
+    for entry in entries:
+        condition = entry.condition.moved(data=owners[entry.prefix, entry.condition]) if owners else entry.condition
+        placed.append(replace(entry, condition=condition, remarks=(UNLIKE,) if entry.prefix in unlike else ()))
+    return placed if need_prefixes(placed) else [replace(entry, prefix="") for entry in placed]
+
+
+def _design(entry: Entry) -> Design:
+    run = entry.run
+
+    def images(positions: Array) -> Images:
+        return frozenset(map(run.data.identities.__getitem__, positions.tolist()))
+
+    return frozenset((images(run.splits[o.split].gallery), images(run.probes(o))) for o in entry.outcomes)
+
+
+def _unlike_runs(runs: Mapping[str, Run], designs: dict[str, dict[Condition, Design]]) -> set[str]:
+    """The runs that have images in common with another, but other galleries or splits."""
+    unlike = set()
+    for a, b in combinations(runs, 2):
+        if set(runs[a].data.identities).isdisjoint(runs[b].data.identities):
+            continue
+        disagree = any(designs[a][condition] != designs[b][condition] for condition in designs[a].keys() & designs[b])
+        if disagree or set(designs[a].values()).isdisjoint(designs[b].values()):
+            unlike |= {a, b}
+    return unlike
+
+
+def _column_owners(
+    runs: Mapping[str, Run], designs: dict[str, dict[Condition, Design]]
+) -> dict[tuple[str, Condition], str]:
+    """For each run's conditions: the first run with the same probes. Empty if conditions alone tell columns apart."""
+    firsts: dict[tuple[Condition, frozenset[Images]], str] = {}
+    owners = {}
+    for name, own in designs.items():
+        for condition, design in own.items():
+            owners[name, condition] = firsts.setdefault((condition, frozenset(probes for _, probes in design)), name)
+    several_sets = len({run.data.fingerprint for run in runs.values()}) > 1
+    clashing = len(firsts) > len({condition for condition, _ in firsts})
+    return owners if (several_sets or clashing) and len(set(owners.values())) > 1 else {}
+
+
+def need_prefixes(entries: Sequence[Entry]) -> bool:
+    """Whether two entries would fall in one place of a table, or one label would stand for different pipelines."""
+    places: Counter[Hashable] = Counter((entry.cell, entry.condition) for entry in entries)
+    return max(places.values()) > 1 or bool(homonyms(entries))
+
+
+def homonyms(entries: Sequence[Entry]) -> list[str]:
+    """The labels whose preprocessing or options differ between the entries' runs."""
+    pipelines: dict[str, list[Any]] = {}
+    found = []
+    for run in dict.fromkeys(entry.run for entry in entries):
+        for method in run.config["method"]:
+            options = {key: value for key, value in method.items() if key not in ("dimensions", "metric")}
+            pipeline = [run.config["preprocess"], options]
+            if pipelines.setdefault(method["label"], pipeline) != pipeline:
+                found.append(method["label"])
+    return list(dict.fromkeys(found))
