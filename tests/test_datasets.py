@@ -23,7 +23,6 @@ import facesub
 from facesub.datasets import DATASETS
 from facesub.datasets.decode import decode
 from facesub.datasets.eyes import read_eyes
-from facesub.datasets.listed import read_rows
 from facesub.datasets.lists import ListReader
 from facesub.datasets.names import Index
 from tests.support import array_set, config, decisions, error, faces, rows, run, write_folder
@@ -278,22 +277,27 @@ def test_real_matlab_files_come_upright(real):
 )
 def test_csv_as_people_save_it(text):
     Path("list.csv").write_bytes(text.encode())
-    assert read_rows(Path("list.csv")) == [("a/1 b.png", "00012"), ("a/2.png", "no")]
+    write_folder(".", IMAGES[:1, :1], "a/1 b.png")
+    write_folder(".", IMAGES[:1, :1], "a/2.png")
+    found = DATASETS.parse({"kind": "list", "root": "list.csv"}).open().faces
+    assert [(face.name, face.subject) for face in found] == [("a/1 b.png", "00012"), ("a/2.png", "no")]
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("a.png,1\n", "no header row"),
+        ("a.png\nb.png\n", "no column of subjects"),
         ("path,subject\na.png,\n", "list.csv:2: the subject is empty"),
         ("path,subject\na.png,Ann\nb.png,ann\n", "differ only in letter case"),
         ("path,subject\na.png,Doe, Jo\n", "more cells than the header"),
         ('path,subject\na.png,"x\nb.png,y\n', "quote"),
-        ("path,subject\na.png,1\nb.png,1\n", "2 files not found"),
+        ("path,subject\nc.png,1\nd.png,1\n", "2 files not found"),
     ],
 )
 def test_an_ambiguous_csv_names_the_cause(text, expected):
     Path("list.csv").write_text(text)
+    Path("a.png").touch()
+    Path("b.png").touch()
     assert expected in error(dataset={"kind": "list", "root": "list.csv"})
 
 

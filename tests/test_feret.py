@@ -200,8 +200,8 @@ def test_baeks_table_stands_beside_the_papers_with_the_right_tests(small_tree, c
     assert deciding == {
         ("fafb", "mcnemar_exact"),
         ("fafc", "mcnemar_exact"),
-        ("dup1", "durkalski"),
-        ("dup2", "durkalski"),
+        ("dup1", "subject_t"),
+        ("dup2", "subject_t"),
     }
 
 

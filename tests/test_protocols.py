@@ -31,7 +31,7 @@ def test_generated_splits_never_leak(protocol, counts, seed, data):
     first, second = data.draw(st.permutations(range(sum(counts))))[:2]
     identities[first] = identities[second]
     found, labels = design(protocol, counts, [[first, second]], seed)
-    assert "dentical images" in found.notes[0]
+    assert "Left out" in found.notes[0]
     for split in found.splits:
         known = {identities[i] for i in (*split.training, *split.gallery)}
         assert not known & {identities[i] for i in split.queries("probes")}
@@ -79,7 +79,7 @@ def test_overlap_in_lists_is_refused_unless_allowed_and_then_said(cli):
     study = {"dataset": write_folder("faces", images), "dimensions": 2}
     protocol = lists(gallery="s1/1 s2/1 s3/1", training="s1/1 s1/2 s4/1 s5/1", probes="s1/2 s2/3 s3/2")
     text = error(**study, protocol=protocol)
-    assert "identical to images) in the gallery: s2/3.png" in text
+    assert "size or compression) in the gallery: s2/3.png" in text
     assert "in the training set: s1/2.png" in text
     facesub.run(BASE | study | {"protocol": protocol | {"allow_overlap": True}, "metric": ["l1", "l2"]}, "out")
     for name in ("rates.csv", "rates.md", "significance.csv", "significance.md", "report.html", "figures/cmc.csv"):

@@ -49,8 +49,7 @@ class Catalogue:
     `eyes` looks up (2, 2) eye positions, only for the images and runs that need them.
     `partitions` holds the published gallery and probe lists, by image name, and `training_list`
     is CSU's, if it lies with the data.
-    Lists may name images that the config leaves out: those that match `exclude`, and those in `left_out`,
-    which gives their subjects where they are known.
+    Lists may name images that the config leaves out: those in `left_out`, or matching `exclude`.
     `numbering` is the order in which split files count the images, if that is not the order of `faces`.
     `roles` holds what a protocol found when it chose the images, so that its lists are read once.
     """
@@ -63,7 +62,7 @@ class Catalogue:
     training_list: Path | None = None
     notes: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
-    left_out: Mapping[str, str] = field(default_factory=dict)
+    left_out: tuple[str, ...] = ()
     numbering: tuple[str, ...] = ()
     roles: Roles = field(default_factory=dict)
 
@@ -82,11 +81,11 @@ class Catalogue:
 
     def only_subjects(self, wanted: set[str], note: str) -> "Catalogue":
         """Lists and split files may still name the others' images."""
-        others = {face.name: face.subject for face in self.faces if face.subject not in wanted}
+        others = [face.name for face in self.faces if face.subject not in wanted]
         return replace(
             self.keeping(lambda face: face.subject in wanted),
             notes=(*self.notes, note),
-            left_out={**self.left_out, **others},
+            left_out=(*self.left_out, *others),
             numbering=self.numbering or tuple(face.name for face in self.faces),
         )
 

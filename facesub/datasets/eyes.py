@@ -1,34 +1,40 @@
-"""Files of eye coordinates: a line holds an image's name, then x and y of each eye, then other points."""
+"""Eye coordinates: a table with a line for each image, or a folder with a small file for each."""
 
-import csv
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
 from facesub.core.arrays import Array
-from facesub.core.errors import Problems
+from facesub.core.errors import UserError, some
+from facesub.core.grouping import grouped
+from facesub.core.textfile import require_no_pointer
 from facesub.datasets.base import Eyes, Face
-from facesub.datasets.names import Index, has_image_suffix
-from facesub.datasets.table import find_table, read_lines
+from facesub.datasets.columns import is_image_title
+from facesub.datasets.files import File, list_files, unwrapped
+from facesub.datasets.landmarks import eyes_among, require_no_box, titled_points
+from facesub.datasets.names import Index
+from facesub.datasets.subjects import NUMBER
+from facesub.datasets.table import Cells, Record, Table, cell, excerpt, read_lines, refuse_lines, table_of
 
-_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,9}(?:[.,][0-9]{0,30})?|[.,][0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?")
-_SIDE, _AXIS = r"left|right|le|re|l|r|[012]", r"x|y|column|col|row"
-_TITLE = re.compile(rf"(?P<side>{_SIDE})(?P<axis>{_AXIS})|(?P<axis2>{_AXIS})(?P<side2>{_SIDE})")
-_NAME_THE_COLUMNS = "Name the columns in a header, such as: file left_x left_y right_x right_y"
+_SAMPLE = 100
+_SIDECAR_SUFFIXES = ("eye", "eyes", "pts", "gnd", "pos", "lm", "lmk", "landmarks", "csv", "tsv", "txt", "dat")
+_SIDECAR_BYTES = 1 << 16
+_LABELLED_EYE = re.compile(
+    r"(left|right)[ _]?eye\w*[ \t]*[=: \t][ \t]*(-?\d+\.?\d*)[ \t,]+(-?\d+\.?\d*)", re.IGNORECASE
+)
 
 
 def ordered(coordinates: Sequence[float]) -> Array:
     """Two eyes, the image's left one first. Sources disagree on whose left is meant."""
     eyes = np.array(coordinates, dtype=float).reshape(2, 2)
-    return eyes[np.argsort(eyes[:, 0], kind="stable")]
+    return eyes[::-1].copy() if eyes[0, 0] > eyes[1, 0] else eyes
 
 
 def eyes_from(path: Path, every: Sequence[Face]) -> Eyes:
-    """Look eyes up in a file. Its names are resolved among `every` image of the data set."""
+    """Look eyes up in a file or folder. Its names are resolved among `every` image of the data set."""
 
     def look_up(faces: Sequence[Face]) -> list[Array | None]:
         found = read_eyes(path, Index([face.name for face in every]))
@@ -38,76 +44,130 @@ def eyes_from(path: Path, every: Sequence[Face]) -> Eyes:
 
 
 def read_eyes(path: Path, index: Index) -> dict[str, Array]:
-    """Eyes by image name. Lines that name no image are titles, headers or other people's images."""
+    """Eyes by image name. What names no image is a title, or about other people's images."""
+    if path.is_dir() or path.suffix.lower() == ".zip":
+        return _from_sidecars(path, index)
+    table = table_of(path, read_lines(path), _evidence, _is_header, index.rejoin).with_untitled_names()
+    records = list(table.records())
+    columns, are_eyes = titled_points(table.titles)
+    name = _name_column(table, records, columns, index)
+    if not columns:
+        require_no_box(path, table.titles[name + 1 : name + 5] or table.titles)
+    rows, faults = [], []
+    for number, cells in [*(Record(line.number, table.cells(line.text)) for line in table.above), *records]:
+        image = _image(path, number, cell(cells, name), index)
+        if image is None:
+            continue
+        values = [cell(cells, column) for column in columns] or cells[name + 1 :] or cells[:name]
+        numbers = _leading_numbers(values)
+        if len(numbers) < max(4, len(columns)):
+            finding = f"expected x y x y for '{cells[name]}', found {excerpt(values)}"
+            faults.append((number, finding, "Give both eyes of each image, in pixels."))
+        else:
+            rows.append((number, image, numbers))
+    refuse_lines(path, faults)
+    if not rows:
+        return {}
     found: dict[str, Array] = {}
-    problems = Problems()
-    for number, name, cells in _rows(path):
-        with problems.catch():
-            image = index.find(name) if name else None
-            if image is None:
-                continue
-            numbers = len(list(takewhile(_NUMBER.fullmatch, cells)))
-            if numbers < 4:
-                problems.add(f"{path}:{number}: expected x y x y for '{name}', found '{' '.join(cells)}'.")
-            elif numbers % 2:
-                problems.add(f"{path}: with {numbers} numbers on a line, the eyes are unclear. {_NAME_THE_COLUMNS}")
-            else:
-                eyes = ordered([float(cell.replace(",", ".")) for cell in cells[:4]])
-                if not np.array_equal(found.setdefault(index.names[image], eyes), eyes):
-                    problems.add(f"{path}:{number}: '{name}' already has other coordinates. Keep one line.")
-    across, down = np.abs([eyes[1] - eyes[0] for eyes in found.values()]).reshape(-1, 2).T
-    if 2 * np.count_nonzero(down > across) > len(found):
-        problems.add(f"{path} puts one eye above the other in most images. {_NAME_THE_COLUMNS}")
-    problems.raise_any()
+    for (number, image, _), eyes in zip(rows, eyes_among(path, [row[2] for row in rows], are_eyes), strict=True):
+        if found.setdefault(image, eyes) is not eyes and not np.array_equal(found[image], eyes):
+            faults.append((number, f"'{image}' already has other coordinates", "Keep one line for each image."))
+    refuse_lines(path, faults)
     return found
 
 
-def _rows(path: Path) -> Iterator[tuple[int, str, list[str]]]:
-    """Each line's number, name and values. Under a header that names the eyes' columns, only those."""
-    lines = [line[:10_000] for line in read_lines(path)]
-    table = find_table(path, lines, lambda titles: _eye_columns(titles) is not None)
-    columns = table and _eye_columns(table.titles)
-    if not table or not columns:
-        yield from ((n, *_split(line)) for n, line in enumerate(lines, 1) if not line.lstrip().startswith("#"))
-        return
-    name = table.image_column()
-    for number, cells in table.rows:
-        # Some headers, such as CelebA's, have no title for the names.
-        shift = int(name is None and any(cells[len(table.titles) :]))
-        spare = next((i for i in range(len(cells)) if i - shift not in columns), 0)
-        yield number, cells[spare if name is None else name], [cells[column + shift] for column in columns]
+def _evidence(cells: Cells) -> int:
+    return int(sum(NUMBER.fullmatch(text) is not None for text in cells[:20]) >= 4)
 
 
-def _split(line: str) -> tuple[str, list[str]]:
-    """A line's name and its other cells."""
-    for separator in ";\t|,":
-        if line.count(separator) >= 4:
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-            while cells and not cells[0]:
-                del cells[0]
-            if len(cells) >= 5 and not any(_is_spaced_numbers(cell) for cell in cells[:5]):
-                return cells[0], [cell for cell in cells[1:] if cell or separator != "\t"]
-    words = [word.strip('",') for word in re.split(r"[\s;|]+", line.strip()) if word.strip('",')]
-    if len(words) == 1:
-        words = words[0].split(",")
-    # A name may hold spaces and end in a number; coordinates come in pairs.
-    numbers = len(list(takewhile(_NUMBER.fullmatch, reversed(words[1:]))))
-    odd_one_named = numbers % 2 and not has_image_suffix(words[-numbers - 1])
-    start = len(words) - numbers + odd_one_named if numbers >= 4 else 1
-    return " ".join(words[:start]), words[start:]
+def _is_header(titles: Cells) -> bool:
+    return bool(titled_points(titles)[0])
 
 
-def _is_spaced_numbers(cell: str) -> bool:
-    words = cell.split()
-    return len(words) > 1 and all(map(_NUMBER.fullmatch, words))
+def _name_column(table: Table, records: list[Record], coordinates: list[int], index: Index) -> int:
+    """The column that names the most images. A count or a coordinate may look like a name, so titles come first."""
+    sample = [cells for _, cells in records[:: len(records) // _SAMPLE + 1]]
+    width = min(max(map(len, sample), default=1), _SAMPLE)
+    columns = [i for i in range(width) if i not in coordinates]
+    titled = [i for i in columns if is_image_title(cell(list(table.titles), i))]
+    worded = [i for i in columns if any(cell(cells, i) and not NUMBER.fullmatch(cells[i]) for cells in sample)]
+    first = [i for i in columns if any(cell(cells, i) for cells in sample)][:1]
+    candidates = titled or [*worded, *first] or [0]
+    return max(candidates, key=lambda i: sum(index.knows(cell(cells, i)) for cells in sample))
 
 
-def _eye_columns(titles: list[str]) -> list[int] | None:
-    """The columns of x, y, x, y. Titles that say "eye" beat left and right, which beat numbered points."""
-    points: defaultdict[tuple[bool, bool, str], dict[bool, int]] = defaultdict(dict)
-    for column, title in enumerate(titles):
-        if match := _TITLE.fullmatch(re.sub(r"eyes?|cent(?:er|re)|coords?|pos|[\W_]", "", title)):
-            side, axis = match["side"] or match["side2"], match["axis"] or match["axis2"]
-            points["eye" not in title, side.isdigit(), side][axis in ("y", "row")] = column
-    whole = [points[key] for key in sorted(points) if len(points[key]) == 2]
-    return [point[is_y] for point in whole[:2] for is_y in (False, True)] if len(whole) >= 2 else None
+def _image(path: Path, number: int, name: str, index: Index) -> str | None:
+    try:
+        image = index.find(name)
+    except UserError as error:
+        raise UserError(f"{path}:{number}: {error}") from None
+    return None if image is None else index.names[image]
+
+
+def _leading_numbers(cells: Cells) -> list[float]:
+    return [float(text.replace(",", ".")) for text in takewhile(NUMBER.fullmatch, cells)]
+
+
+def labelled_eyes(text: str) -> list[float] | None:
+    """x y x y from lines such as `left_eye_coords= 163 166`."""
+    found = {side.lower(): (float(x), float(y)) for side, x, y in _LABELLED_EYE.findall(text)}
+    return [*found["left"], *found["right"]] if len(found) == 2 else None
+
+
+def _from_sidecars(folder: Path, index: Index) -> dict[str, Array]:
+    files = _sidecars(folder, index)
+    texts = {image: _text_of(file) for image, file in files.items()}
+    first = next(iter(texts.values()))
+    headers = [re.split(r"[\s,;]+", line.lower().strip("# \r")) for line in first.split("\n")]
+    titles = next((titles for titles in headers if len(titles) >= 4 and not _evidence(titles)), [])
+    columns, are_eyes = titled_points([title for title in titles if not is_image_title(title)])
+    if labelled_eyes(first):
+        columns, are_eyes = [0, 1, 2, 3], True
+    elif not columns:
+        require_no_box(folder, titles[:4])
+    rows = {image: labelled_eyes(text) or _numbers_in(text) for image, text in texts.items()}
+    if short := [files[image].name for image, row in rows.items() if len(row) <= max([3, *columns])]:
+        raise UserError(f"in {folder}, {some(short)} should hold x and y of each eye, but has too few numbers.")
+    numbers = [[row[column] for column in columns] or row for row in rows.values()]
+    return dict(zip(rows, eyes_among(folder, numbers, are_eyes), strict=True))
+
+
+def _sidecars(folder: Path, index: Index) -> dict[str, File]:
+    """The files named after the images. All have one suffix, the likeliest of those that most images have."""
+    by_suffix = grouped(list_files(folder), lambda file: file.name.rpartition(".")[2].lower())
+    kinds = []
+    for suffix in _SIDECAR_SUFFIXES:
+        files = unwrapped(by_suffix.get(suffix, []), 1)
+        kinds.append([file for file in files if index.knows(file.name.rpartition(".")[0])])
+    most = max(map(len, kinds))
+    if not most:
+        raise UserError(
+            f"{folder} has no coordinates file named after an image, as NAME.eye, NAME.pts or NAME.txt for "
+            f"'{index.names[0]}'. Set 'eyes' to the folder of such files, or to one file with a line for each image."
+        )
+    found: dict[str, File] = {}
+    for file in next(files for files in kinds if 2 * len(files) > most):
+        image = _image(Path(file.place), 1, file.name.rpartition(".")[0], index)
+        if image and found.setdefault(image, file) is not file:
+            raise UserError(f"{found[image].place} and {file.place} both give the eyes of '{image}'. Keep one.")
+    return found
+
+
+def _text_of(file: File) -> str:
+    text = file.content(_SIDECAR_BYTES).decode("utf-8-sig", errors="replace")
+    require_no_pointer(file.place, text)
+    return "\n".join(text.splitlines())
+
+
+def _numbers_in(text: str) -> list[float]:
+    """The coordinates, whether in one row or a point a line, without the count or the name that may come first."""
+    numbers: list[float] = []
+    for line in text.split("\n"):
+        has_decimal_commas = ";" in line or ("\t" in line and "." not in line)
+        words = re.findall(r"[^\s;]+" if has_decimal_commas else r"[^\s,()\[\]]+", line)
+        if len(words) > 4 and not NUMBER.fullmatch(words[0]) and not words[0].startswith("#"):
+            del words[0]
+        if all(map(NUMBER.fullmatch, words)):
+            numbers += _leading_numbers(words)
+    is_counted = len(numbers) % 2 == 1 and numbers[0] == len(numbers) // 2
+    return numbers[1:] if is_counted else numbers

@@ -2,17 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from facesub.core.arrays import Array
 from facesub.core.errors import Problems, UserError, some
 from facesub.core.grouping import grouped
 from facesub.datasets.base import Catalogue, Face, default_root
-from facesub.datasets.eyes import eyes_from, ordered
+from facesub.datasets.eyes import eyes_from, labelled_eyes, ordered
 from facesub.datasets.files import File, list_files
 from facesub.datasets.lists import ListReader
 from facesub.datasets.names import excluded, has_image_suffix, stem
@@ -36,7 +36,6 @@ _NAMES = {
     "color": re.compile(r"\d{5}_\d{6}_[a-z]{2}(?:_[a-z])?"),
 }
 _SMALL_COPY = re.compile(r"(?:^|/)(?:smaller|thumbnails)/", re.IGNORECASE)
-_EYE = re.compile(rb"(left|right)_eye_coord\w*[ \t]*=[ \t]*(\d+(?:\.\d*)?)[ \t]+(\d+(?:\.\d*)?)")
 _HOW_TO_OBTAIN = (
     "FERET needs a licence from NIST (https://www.nist.gov/itl/products-and-services/color-feret-database); "
     "give the discs' folder with --data PATH. To try the config on generated faces, run "
@@ -73,18 +72,13 @@ class Feret(OnDisk):
         left_out |= excluded(images, self.exclude)
         kept = [face for face in faces if face.name not in left_out]
         catalogue = self.assemble("Color FERET" if edition == "color" else "FERET", kept, [], CREDIT)
-        reader, problems = (
-            ListReader(catalogue := replace(catalogue, left_out={name: name[:5] for name in left_out})),
-            Problems(),
-        )
-        partitions: dict[str, tuple[str, ...]] = {}
-        for name, path in lists.items():
-            with problems.catch():
-                partitions[name] = reader.read(path)
-        problems.raise_any()
+        catalogue = replace(catalogue, left_out=tuple(left_out))
+        partitions = _read_partitions(lists, catalogue)
         notes = tuple(self._count_notes(edition, partitions))
-        training, coordinates = (_first_called(name, beside + files) for name in ("feret_training.srt", "coords.3368"))
-        eyes_file = self.eyes or (coordinates if edition == "gray" else None)
+        training = _first_called("feret_training.srt", beside + files)
+        eyes_file = self.eyes
+        if eyes_file is None and edition == "gray":
+            eyes_file = _first_called("coords.3368", beside + files)
         eyes = eyes_from(eyes_file, kept) if eyes_file else partial(_ground_truth, files)
         return replace(catalogue, partitions=partitions, notes=notes, training_list=training, eyes=eyes)
 
@@ -116,6 +110,16 @@ class Feret(OnDisk):
                 "Use the published lists, or set 'standard_counts: false' to go on with these."
             )
         return [f"Not FERET's standard partitions: {'; '.join(odd)}."] if odd else []
+
+
+def _read_partitions(lists: Mapping[Any, Path], catalogue: Catalogue) -> dict[str, tuple[str, ...]]:
+    reader, problems = ListReader(catalogue), Problems()
+    partitions = {}
+    for name, path in lists.items():
+        with problems.catch():
+            partitions[name] = reader.read(path)
+    problems.raise_any()
+    return partitions
 
 
 def is_feret_name(name: str) -> bool:
@@ -169,6 +173,6 @@ def _ground_truth(files: list[File], faces: Sequence[Face]) -> list[Array | None
     eyes: list[Array | None] = []
     for face in faces:
         text = truths[face.name].content(1 << 16) if face.name in truths else b""
-        found = {side: (float(x), float(y)) for side, x, y in _EYE.findall(text)}
-        eyes.append(ordered([*found[b"left"], *found[b"right"]]) if len(found) == 2 else None)
+        found = labelled_eyes(text.decode("latin-1"))
+        eyes.append(ordered(found) if found else None)
     return eyes

@@ -1,23 +1,41 @@
 """Works out what kind of data set lies at a path."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from facesub.datasets.feret import is_feret_name
 from facesub.datasets.files import list_files, unwrapped
-from facesub.datasets.folder import guess_pattern, images_among
+from facesub.datasets.folder import images_among
+from facesub.datasets.layout import Layout, guess_pattern
+from facesub.datasets.names import IMAGE_SUFFIX
+from facesub.datasets.table import read_lines
 
-_BY_SUFFIX = {".npz": "array", ".npy": "array", ".mat": "array", ".csv": "list", ".tsv": "list"}
+_ARRAYS = (".npz", ".npy", ".mat")
+_TABLES = (".csv", ".tsv", ".txt", ".lst", ".ext")
+_MANY_NUMBERS = 16
 
 
 def guess_dataset(path: Path) -> dict[str, Any]:
     """A config's `dataset` entry. What cannot be guessed is left for the data set to explain."""
-    if path.suffix.lower() in _BY_SUFFIX and not path.is_dir():
-        return {"kind": _BY_SUFFIX[path.suffix.lower()], "root": str(path)}
+    if path.suffix.lower() in _ARRAYS and not path.is_dir():
+        return {"kind": "array", "root": str(path)}
+    if path.suffix.lower() in _TABLES and not path.is_dir():
+        return {"kind": _kind_of_table(path), "root": str(path)}
     files = list_files(path)
     has_lists = any(file.name.lower().endswith((".names", ".srt", "dup1.txt")) for file in files)
     if has_lists and any(is_feret_name(file.name) for file in files):
         return {"kind": "feret", "root": str(path)}
     names = [file.name for file in unwrapped(images_among(files, []), 1)]
-    pattern = None if any("/" in name for name in names) else guess_pattern(names)
+    if not names and path.is_file() and any(file.name.lower().endswith(".npy") for file in files):
+        return {"kind": "array", "root": str(path)}
+    pattern = guess_pattern(names) if Layout.of(names).is_flat else None
     return {"kind": "folder", "root": str(path)} | ({"subject": pattern} if pattern else {})
+
+
+def _kind_of_table(path: Path) -> str:
+    """Rows of many numbers are pixels, or features if each also names its image."""
+    last = next((line.text for line in reversed(read_lines(path))), "")
+    if len(re.findall(r"(?<![\w/\\.])-?\d[\d.]*", last)) < _MANY_NUMBERS:
+        return "list"
+    return "features" if re.search(IMAGE_SUFFIX, last, re.IGNORECASE) else "array"

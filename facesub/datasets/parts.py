@@ -15,7 +15,7 @@ _SPELLINGS = {
     "test": "test|tests|testing|tst|eval|evaluation|holdout",
     "probe": "probes?|query|queries",
 }
-_GLUED = "(?:set|data|dataset|images?|imgs?|faces?|photos?|pics?|dir|db|database)?"
+_GLUED = "(?:set|data|dataset|images?|imgs?|faces?|photos?|pics?|dir|db|database|[xy])?"
 _WORDS = {part: re.compile(f"{_GLUED}(?:{words}){_GLUED}") for part, words in _SPELLINGS.items()}
 
 

@@ -9,7 +9,7 @@ from facesub.core.errors import Problems, UserError, count, some
 from facesub.core.grouping import grouped
 from facesub.datasets.parts import is_a_split
 
-_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,40}(?:[.,][0-9]{0,40})?|\.[0-9]{1,40})(?:[eE][+-]?[0-9]{1,2})?")
+NUMBER = re.compile(r"[+-]?(?:[0-9]{1,40}(?:[.,][0-9]{0,40})?|\.[0-9]{1,40})(?:[eE][+-]?[0-9]{1,2})?")
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)(?:\.0+|,00?)")
 _SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]{6,40}[eE][+-][0-9]{2}")
 # What pandas, R, SQL and spreadsheets write for no value. Nan and Na are people.
@@ -18,7 +18,7 @@ _MISSING = re.compile(r"|-?(?:NaN|nan|NAN|[iI]nf)|NA|<NA>|#?[nN]/[aA]|NULL|null|
 
 def number_in(text: str) -> Decimal | None:
     """The value of text that is a number, with a decimal point or comma."""
-    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+    return Decimal(text.replace(",", ".")) if NUMBER.fullmatch(text) else None
 
 
 def subject_name(text: str) -> str:

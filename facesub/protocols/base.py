@@ -12,6 +12,7 @@ from facesub.datasets.base import Catalogue
 from facesub.options import Kind
 
 PROBES = "probes"
+COPIES = "identical, or at another size or compression"
 
 Copies = Sequence[Sequence[int]]
 """Groups of images that show one photograph, each led by the one to keep."""

@@ -15,7 +15,7 @@ from facesub.core.errors import Problem, UserError, count, some
 from facesub.datasets.base import Catalogue
 from facesub.options import Count, expecting, option
 from facesub.options.ranges import Counts
-from facesub.protocols.base import PROBES, Copies, Design, Protocol, Split, common_count, no_images
+from facesub.protocols.base import COPIES, PROBES, Copies, Design, Protocol, Split, common_count, no_images
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,12 @@ class Generated(Protocol):
     @abstractmethod
     def splits(self, subjects: list[Subject], seed: int) -> Iterator[Split]: ...
 
-    def with_defaults(self, subjects: list[Subject]) -> "Generated":
-        return self
+    def without_strays(self, subjects: list[Subject], notes: list[str]) -> tuple["Generated", list[Subject]]:
+        """The subjects that can be enrolled, and the protocol with its defaults filled in from them."""
+        return self, subjects
+
+    def require_enough(self, subjects: list[Subject]) -> None:
+        """Refuse subjects whose images cannot fill the splits."""
 
     def design(self, catalogue: Catalogue, copies: Copies, seed: int) -> Design:
         everyone, notes = _distinct_images(catalogue, copies)
@@ -55,14 +59,15 @@ class Generated(Protocol):
             names = catalogue.subjects_called(self.impostors)
         else:
             names = {subject.name for subject in everyone[::-1][: self.impostors or 0]}
-        enrolled = [subject for subject in everyone if subject.name not in names]
+        protocol, enrolled = self.without_strays([subject for subject in everyone if subject.name not in names], notes)
         impostors = np.concatenate([no_images(), *(s.images for s in everyone if s.name in names)])
         sizes = self.subjects or (len(enrolled),)
         if min(sizes) < 2 or max(sizes) > len(enrolled):
             asked = f"{some(sizes)} subjects were asked for, but " if self.subjects else ""
             text = f"{asked}{count(len(enrolled), 'subject')} can be enrolled, and recognition needs at least 2."
             raise UserError(Problem(text, ("protocol", "subjects") if self.subjects else ("dataset",)))
-        protocol = self.model_copy(update={"subjects": sizes}).with_defaults(enrolled[: max(sizes)])
+        protocol = protocol.model_copy(update={"subjects": sizes})
+        protocol.require_enough(enrolled[: max(sizes)])
         every = (split for size in sizes for split in protocol.splits(enrolled[:size], seed))
         splits = [replace(split, impostors=impostors) for split in islice(every, limits.SPLITS + 1)]
         if len(splits) > limits.SPLITS:
@@ -71,22 +76,24 @@ class Generated(Protocol):
 
 
 def _distinct_images(catalogue: Catalogue, copies: Copies) -> tuple[list[Subject], list[str]]:
-    """Each subject's images, with one copy of identical ones: a copy in the gallery would be a free match."""
+    """Each subject's images, with one of each photo: its copy in the gallery would be a free match."""
     faces, labels = catalogue.faces, catalogue.labels
     keep = np.ones(len(faces), bool)
-    repeated: list[str] = []
-    disputed: list[str] = []
-    for group in map(list, copies):
-        agreed = len(set(labels[group])) == 1
-        keep[group[agreed:]] = False
-        (repeated if agreed else disputed).append(" = ".join(faces[i].name for i in group))
+    repeated, disputed = [], []
+    for kept, *others in copies:
+        keep[others] = False
+        if (labels[others] == labels[kept]).all():
+            repeated += [f"{faces[other].name} (of {faces[kept].name})" for other in others]
+        else:
+            keep[kept] = False
+            disputed.append(" = ".join(faces[i].name for i in (kept, *others)))
     notes = []
     if repeated:
-        notes.append(
-            f"Of {count(len(repeated), 'group')} of identical images only the first is used: {some(repeated, 9)}."
-        )
+        notes.append(f"Left out {count(len(repeated), 'copy', 'copies')} of other images ({COPIES}): {some(repeated)}.")
     if disputed:
-        notes.append(f"Identical images filed under different subjects are left out: {some(disputed)}.")
+        notes.append(
+            f"Left out copies of one photo ({COPIES}) that are filed under different subjects: {some(disputed)}."
+        )
     order = np.argsort(labels, kind="stable")
     groups = np.split(order, np.cumsum(np.bincount(labels))[:-1])
     subjects = [Subject(name, g[keep[g]]) for name, g in zip(catalogue.subjects, groups, strict=True)]
@@ -105,8 +112,19 @@ def _split(number: int, size: int | None, gallery: list[Array], probes: list[Arr
 
 
 def default_gallery_size(counts: Iterable[int]) -> int:
-    """60% of the fewest images that a subject has."""
-    return max(1, min(counts) * 3 // 5)
+    """60% of the fewest images that a subject has, strays apart.
+
+    Strays have under half the median. Where more than a quarter of the subjects do, the set is merely uneven.
+    """
+    ordered = sorted(counts)
+    median = ordered[len(ordered) // 2]
+    strays = sum(2 * images < median for images in ordered[: max(1, len(ordered) // 4)])
+    fewest = ordered[min(strays, max(0, len(ordered) - 2))]
+    return max(1, fewest * 3 // 5)
+
+
+def _with_fewer(least: int, subjects: list[Subject]) -> list[str]:
+    return [f"{subject.name} ({len(subject.images)})" for subject in subjects if len(subject.images) < least]
 
 
 class First(Generated):
@@ -114,20 +132,41 @@ class First(Generated):
 
     kind = "first"
     gallery_per_subject: Counts | None = option(
-        None, "Gallery images of each subject; several numbers make a sweep. By default 60% of the fewest."
+        None,
+        "Gallery images of each subject; several numbers make a sweep. By default 60% of the fewest, strays apart.",
+    )
+    skip_short: bool | None = option(
+        None,
+        "Leave out subjects with too few images for the gallery, and say so. "
+        "By default they are refused, unless the gallery's size was left to facesub.",
     )
 
-    def with_defaults(self, subjects: list[Subject]) -> "First":
-        counts = [len(subject.images) for subject in subjects]
+    def without_strays(self, subjects: list[Subject], notes: list[str]) -> tuple["First", list[Subject]]:
+        counts = [len(subject.images) for subject in subjects[: max(self.subjects or [len(subjects)])]]
+        if not counts:
+            return self, subjects
         sizes = self.gallery_per_subject or (default_gallery_size(counts),)
+        protocol = self.model_copy(update={"gallery_per_subject": sizes})
+        skips = self.skip_short or (self.skip_short is None and self.gallery_per_subject is None)
+        if not skips or min(counts) >= max(sizes):
+            return protocol, subjects
+        short = _with_fewer(max(sizes), subjects)
+        notes.append(
+            f"Left out {count(len(short), 'subject')} with too few images for a gallery of {max(sizes)}: {some(short)}."
+        )
+        others = [subject for subject in subjects if len(subject.images) >= max(sizes)]
+        return protocol.model_copy(update={"skip_short": True}), others
+
+    def require_enough(self, subjects: list[Subject]) -> None:
+        counts = [len(subject.images) for subject in subjects]
+        sizes = self.gallery_per_subject or ()
         key = ("protocol", "gallery_per_subject")
-        if short := [f"{s.name} ({len(s.images)})" for s in subjects if len(s.images) < max(sizes)]:
+        if short := _with_fewer(max(sizes), subjects):
             text = f"{max(sizes)} gallery images were asked of each subject, but these have fewer: {some(short)}."
-            raise UserError(Problem(f"{text} Ask for fewer, or leave them out with 'exclude'.", key))
+            raise UserError(Problem(f"{text} Ask for fewer, or leave them out with 'skip_short: true'.", key))
         if max(counts[: min(self.subjects or [len(counts)])]) == max(sizes):
             text = f"with {max(sizes)} of each subject's {count(max(sizes), 'image')} in the gallery, no probes remain."
             raise UserError(Problem(f"{text} Ask for fewer, or add images.", key))
-        return self.model_copy(update={"gallery_per_subject": sizes})
 
     def orders(self, subjects: list[Subject], seed: int) -> Iterator[list[Array]]:
         yield [subject.images for subject in subjects]
@@ -173,7 +212,7 @@ class KFold(Generated):
 
 def deal(counts: Sequence[int], folds: int) -> list[Array]:
     """Each subject's fold numbers, dealt like cards. An only image gets −1: it always stays enrolled."""
-    starts = np.cumsum([0, *(n * (n > 1) for n in counts)])
+    starts = np.cumsum([0, *(n if n > 1 else 0 for n in counts)])
     return [
         (start + np.arange(n)) % folds if n > 1 else np.full(n, -1) for start, n in zip(starts, counts, strict=False)
     ]

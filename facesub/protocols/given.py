@@ -1,7 +1,7 @@
 """Protocols whose partitions are given: the user's lists, FERET's, and Cai's split files."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -16,8 +16,11 @@ from facesub.datasets.array_files import read_arrays
 from facesub.datasets.base import Catalogue, Roles
 from facesub.datasets.lists import ListReader
 from facesub.datasets.names import natural
+from facesub.datasets.parts import part_called
 from facesub.options import AnyCase, Count, Location, Many, option
-from facesub.protocols.base import PROBES, Copies, Design, Protocol, Split, common_count, no_images
+from facesub.protocols.base import COPIES, PROBES, Copies, Design, Protocol, Split, common_count, no_images
+
+_LEFT_OUT = -1
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,9 @@ class Partition:
 
 class Given(Protocol):
     published: ClassVar[bool] = True
-    """Identical images in a published partition stay, so that rates remain comparable."""
+    """Copies of a photo in a published partition stay, so that rates remain comparable."""
+    for_strangers: ClassVar[str] = "use the protocol 'lists', which takes 'impostors'"
+    """What to do about probes whose subjects are not enrolled."""
     allow_overlap: bool = option(
         False, "Accept probes that occur in the training set or the gallery. The outputs then say so."
     )
@@ -41,44 +46,76 @@ class Given(Protocol):
     def design(self, catalogue: Catalogue, copies: Copies, seed: int) -> Design:
         labels = catalogue.labels
         names = np.array([face.name for face in catalogue.faces])
-        pictures = np.arange(len(labels))
+        photos = np.arange(len(labels))
         for group in copies:
-            pictures[list(group)] = group[0]
-        problems = Problems()
-        splits, notes, twins = [], [], set()
+            photos[list(group)] = group[0]
         partitions = self.partitions(catalogue, seed)
-        # Splits with different galleries are still repeats of one design, and are averaged as such.
-        sizes = {common_count(labels[partition.gallery]) for partition in partitions}
-        size = sizes.pop() if len(sizes) == 1 else None
-        subjects = len(set(labels[np.concatenate([partition.gallery for partition in partitions])]))
-        for number, part in enumerate(partitions):
-            _check_subjects(part, labels, names, problems)
-            for name, probes in {**part.probes, "impostors": part.impostors}.items():
-                for role, known in (("gallery", part.gallery), ("training set", part.training)):
-                    same, alike = np.isin(probes, known), np.isin(pictures[probes], pictures[known])
-                    twins |= set(names[probes[alike & ~same]])
-                    overlap = names[probes[same if self.published else alike]]
-                    aside = " (or are identical to images)" if (alike & ~same).any() and not self.published else ""
-                    text = f"{count(len(overlap), 'probe')} of '{name}' occur{aside} in the {role}: {some(overlap, 5)}."
-                    if len(overlap) and self.allow_overlap:
-                        notes.append(f"Overlap: {text} Rates are optimistic.")
-                    elif len(overlap):
-                        problems.add(
-                            f"{text} That inflates rates. Remove them, or set 'allow_overlap: true' "
-                            "to replicate a published protocol."
-                        )
-            splits.append(Split(number, subjects, size, part.training, part.gallery, part.probes, part.impostors))
+        problems = Problems()
+        notes: list[str] = []
+        twins: set[str] = set()
+        for part in partitions:
+            _check_subjects(part, labels, names, self.for_strangers, problems)
+            for leak in _leaks(part, photos):
+                twins.update(names[leak.copies])
+                if (text := self._overlap(leak, names)) and self.allow_overlap:
+                    notes.append(f"Overlap: {text} Rates are optimistic.")
+                elif text:
+                    problems.add(
+                        f"{text} That inflates rates. Remove them, or set 'allow_overlap: true' "
+                        "to replicate a published protocol."
+                    )
         problems.raise_any()
         overlaps = bool(notes)
         if twins and self.published:
+            examples = some(sorted(twins, key=natural), 5)
             notes.append(
-                f"The published partitions are kept as they are, although {count(len(twins), 'probe')} "
-                f"had an identical image in the gallery or training set: {some(sorted(twins, key=natural), 5)}."
+                f"The given partitions are kept as they are, although {count(len(twins), 'probe')} had a copy "
+                f"({COPIES}) in the gallery or training set, which inflates rates: {examples}."
             )
-        return Design(self, splits, notes, overlaps)
+        return Design(self, _splits(partitions, labels), notes, overlaps)
+
+    def _overlap(self, leak: "_Leak", names: Array) -> str | None:
+        probes, aside = leak.same, ""
+        if len(leak.copies) and not self.published:
+            probes, aside = np.union1d(leak.same, leak.copies), f" (or have a copy, {COPIES})"
+        if not len(probes):
+            return None
+        which = f"{count(len(probes), 'probe')} of '{leak.probe_set}'"
+        return f"{which} occur{aside} in the {leak.role}: {some(names[probes], 5)}."
 
 
-def _check_subjects(part: Partition, labels: Array, names: Array, problems: Problems) -> None:
+@dataclass(frozen=True)
+class _Leak:
+    """The probes that are themselves in the gallery or training set, and those of which a copy is."""
+
+    probe_set: str
+    role: str
+    same: Array
+    copies: Array
+
+
+def _leaks(part: Partition, photos: Array) -> Iterator[_Leak]:
+    known = {"gallery": part.gallery}
+    if not np.array_equal(part.training, part.gallery):
+        known["training set"] = part.training
+    for name, probes in [*part.probes.items(), ("impostors", part.impostors)]:
+        for role, images in known.items():
+            same, alike = np.isin(probes, images), np.isin(photos[probes], photos[images])
+            yield _Leak(name, role, probes[same], probes[alike & ~same])
+
+
+def _splits(partitions: list[Partition], labels: Array) -> list[Split]:
+    """Splits with different galleries are still repeats of one design, and are averaged as such."""
+    sizes = {common_count(labels[part.gallery]) for part in partitions}
+    size = sizes.pop() if len(sizes) == 1 else None
+    subjects = len(set(labels[np.concatenate([part.gallery for part in partitions])]))
+    return [
+        Split(number, subjects, size, part.training, part.gallery, part.probes, part.impostors)
+        for number, part in enumerate(partitions)
+    ]
+
+
+def _check_subjects(part: Partition, labels: Array, names: Array, remedy: str, problems: Problems) -> None:
     enrolled = np.unique(labels[part.gallery])
     if len(enrolled) < 2:
         problems.add(f"the gallery has {count(len(enrolled), 'subject')}; recognition needs at least 2.")
@@ -88,7 +125,7 @@ def _check_subjects(part: Partition, labels: Array, names: Array, problems: Prob
         if len(strangers := names[probes[~np.isin(labels[probes], enrolled)]]):
             problems.add(
                 f"the subjects of {count(len(strangers), 'probe')} of '{name}' are not in the gallery: "
-                f"{some(strangers)}. Enrol them, or list these images under 'impostors'."
+                f"{some(strangers)}. Enrol them, or {remedy}."
             )
     if len(known := names[part.impostors[np.isin(labels[part.impostors], enrolled)]]):
         problems.add(f"the subjects of the impostors {some(known)} are in the gallery. List them as probes.")
@@ -142,6 +179,7 @@ class Lists(Named):
     kind = "lists"
     travelling = ("gallery", "probes", "training", "impostors")
     published = False
+    for_strangers = "list these images under 'impostors'"
     gallery: Location = option(..., "The list of gallery images.")
     probes: Annotated[
         dict[str, Location],
@@ -204,12 +242,14 @@ class SplitFiles(Given):
         paths = [path for entry in self.files for path in _split_files(entry)]
         if not 0 < len(paths) <= limits.SPLITS:
             raise UserError(f"expected 1 to {limits.SPLITS:,} split files in {some(self.files)}, found {len(paths)}.")
+        position = {face.name: i for i, face in enumerate(catalogue.faces)}
+        counted = np.array([position.get(name, _LEFT_OUT) for name in catalogue.numbering or position], np.intp)
         problems = Problems()
         partitions = []
         for path in paths:
             with problems.catch("protocol", "files"):
-                arrays = {name.lower(): value for name, value in read_arrays(path).items()}
-                training, probes = (_positions(path, name, arrays, catalogue) for name in ("trainIdx", "testIdx"))
+                arrays = read_arrays(path)
+                training, probes = (_positions(path, part, arrays, counted) for part in ("train", "test"))
                 partitions.append(Partition(training, training, {PROBES: probes}))
         problems.raise_any()
         used = np.concatenate([np.concatenate([part.training, part.probes[PROBES]]) for part in partitions])
@@ -228,11 +268,16 @@ def _split_files(entry: Path) -> list[Path]:
     return sorted(found, key=lambda path: natural(path.name))
 
 
-def _positions(path: Path, name: str, arrays: dict[str, Array], catalogue: Catalogue) -> Array:
-    values = arrays.get(name.lower())
-    if values is None or values.dtype.kind not in "iuf":
-        raise UserError(f"{path} has no numbers called '{name}'; it has: {some(arrays)}.")
-    images = len(catalogue.faces)
-    if not np.isin(values, np.arange(1, images + 1)).all() or len(np.unique(values)) < values.size:
-        raise UserError(f"'{name}' in {path} must hold distinct numbers from 1 to {images}, the data set's size.")
-    return np.sort(values.ravel().astype(np.intp) - 1)
+def _positions(path: Path, part: str, arrays: dict[str, Array], counted: Array) -> Array:
+    """`counted` has the catalogue's position for each image, in the order in which the files count them."""
+    names = [name for name in arrays if name.lower() == f"{part}idx"]
+    names = names or [name for name in arrays if part_called(name) == part]
+    if len(names) != 1 or arrays[names[0]].dtype.kind not in "iuf":
+        raise UserError(f"{path} has no numbers called '{part}Idx'; it has: {some(arrays)}.")
+    values = arrays[names[0]].ravel()
+    if not np.isin(values, np.arange(1, len(counted) + 1)).all() or len(np.unique(values)) < values.size:
+        raise UserError(
+            f"'{names[0]}' in {path} must hold distinct numbers from 1 to {len(counted)}, the data set's size."
+        )
+    positions = counted[values.astype(np.intp) - 1]
+    return np.sort(positions[positions != _LEFT_OUT])

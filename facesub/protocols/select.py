@@ -67,6 +67,7 @@ class Select(Named):
     """Gallery and probes chosen by attribute. An image must match every attribute of a selection."""
 
     kind = "select"
+    for_strangers = "set 'unenrolled: impostors'"
     gallery: Selection = option(..., "Attributes, or `subject`, each with a value, a list or `{from, to}`.")
     probes: ProbeSets | None = option(
         None, "A selection, or `{name: selection}` for several probe sets. By default all other images."
