@@ -13,8 +13,9 @@ from pathlib import Path
 import xxhash
 
 from facesub.core import limits
+from facesub.core.arrays import Array
 from facesub.core.errors import UserError
-from facesub.datasets.decode import decode
+from facesub.datasets.decode import decode, preview
 from facesub.datasets.names import tidy
 from facesub.datasets.picture import Picture
 
@@ -28,9 +29,10 @@ class File:
 
     name: str
     place: str
-    fetch: Callable[[int], bytes]
+    fetch: Callable[[int | None], bytes]
 
-    def content(self, most: int = limits.IMAGE_BYTES) -> bytes:
+    def content(self, most: int | None = None) -> bytes:
+        """The first `most` bytes, or the whole of a file that is within the limit for an image."""
         try:
             return self.fetch(most)
         except OSError as error:
@@ -44,17 +46,30 @@ class File:
     def read(self) -> Picture:
         return decode(self.content(), self.place)
 
+    def preview(self, side: int) -> tuple[Array, int]:
+        return preview(self.content(), self.place, side)
+
 
 def on_disk(name: str, path: str) -> File:
     return File(name, path, partial(_read_file, path))
 
 
-def _read_file(path: str, most: int) -> bytes:
+def _read_file(path: str, most: int | None) -> bytes:
     size = os.stat(path).st_size  # noqa: PTH116 - pathlib is slow for thousands of files
-    if not size:
+    if not size:  # a named pipe, too, which would wait for ever to be opened
         return b""
     with open(path, "rb") as file:  # noqa: PTH123
-        return file.read(min(most, size))
+        return file.read(_bytes_to_read(path, size, most))
+
+
+def _bytes_to_read(place: str, size: int, most: int | None) -> int:
+    if most is not None:
+        return min(most, size)
+    if size > limits.IMAGE_BYTES:
+        raise UserError(
+            f"{place} is past the limit of {limits.IMAGE_BYTES:,} bytes for an image. Leave it out with 'exclude'."
+        )
+    return size
 
 
 def list_files(root: Path) -> list[File]:
@@ -107,9 +122,10 @@ def _members(path: Path) -> list[File]:
     _require_few(path, len(archive.infolist()))
     limits.require_modest_expansion(path, sum(member.file_size for member in archive.infolist()))
 
-    def fetch(member: zipfile.ZipInfo, most: int) -> bytes:
+    def fetch(member: zipfile.ZipInfo, most: int | None) -> bytes:
+        wanted = _bytes_to_read(f"{path}/{member.filename}", member.file_size + 1, most)
         with lock, archive.open(member) as file:
-            return file.read(min(most, member.file_size + 1))
+            return file.read(wanted)
 
     files = []
     for member in archive.infolist():

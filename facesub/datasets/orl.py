@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 
 from facesub.core.errors import Problems, UserError, some
-from facesub.core.progress import say
 from facesub.datasets.base import Catalogue, Face, default_root
+from facesub.datasets.download import download
 from facesub.datasets.files import File, list_files, unwrapped
 from facesub.datasets.folder import images_among
 from facesub.datasets.names import Index
@@ -53,23 +53,10 @@ class Orl(OnDisk):
             return root / ARCHIVE
         if self.root or (root.exists() and any(file.name.lower().endswith(".pgm") for file in list_files(root))):
             return root
-        return self._download(root)
-
-    def _download(self, folder: Path) -> Path:
-        import pooch
-
-        say(f"Downloading the ORL faces (3.8 MB) to {folder}")
-        pooch.get_logger().setLevel("ERROR")
-        try:
-            downloader = pooch.HTTPDownloader(timeout=20)
-            return Path(pooch.retrieve(self.url, f"sha256:{ARCHIVE_SHA256}", ARCHIVE, folder, downloader=downloader))
-        except (OSError, ValueError) as error:
-            cause = "its checksum is wrong" if "hash" in str(error) else type(error).__name__
-            raise UserError(
-                f"could not download the ORL faces ({cause}). Fetch {self.url} yourself and save it as "
-                f"{folder / ARCHIVE}. To try facesub without a download, run 'make demo', or add "
-                "--set dataset=synthetic for generated faces."
-            ) from None
+        advice = (
+            "To try facesub without a download, run 'make demo', or add --set dataset=synthetic for generated faces."
+        )
+        return download("the ORL faces (3.8 MB)", self.url, ARCHIVE_SHA256, root / ARCHIVE, advice)
 
 
 def _require_official_pixels(place: Path, files: list[File]) -> None:
