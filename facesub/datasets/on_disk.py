@@ -2,20 +2,47 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
 
 from facesub.core.errors import UserError, count, some
 from facesub.datasets.base import Catalogue, Face, Stored
 from facesub.datasets.eyes import eyes_from
 from facesub.datasets.files import File
+from facesub.datasets.finding import CorrectedEyes, FoundEyes, is_eyes_table
 from facesub.datasets.names import excluded
-from facesub.options import Location, Many, option
+from facesub.options import AnyCase, Location, Many, option
+
+if TYPE_CHECKING:
+    EyesSource = Path  # `open` deals with `auto`, so a kind's `catalogue` never meets it
+else:
+    EyesSource = Annotated[Annotated[Literal["auto"], AnyCase] | Location, Field(union_mode="left_to_right")]
 
 
 class OnDisk(Stored):
     """The options of every data set made of image files."""
 
-    eyes: Location | None = option(None, "A file of eye coordinates, for `align`.")
+    eyes: EyesSource | None = option(
+        None,
+        "For `align`: a file of eye coordinates, a folder with such a file for each image, or `auto` to find them.",
+    )
+    detector: Location | None = option(
+        None, "YuNet's ONNX file, for `eyes: auto`. By default it is in `$FACESUB_DATA/models`, or is downloaded there."
+    )
     exclude: Many[str] = option((), "Glob patterns of files or folders to leave out.")
+
+    def open(self) -> Catalogue:
+        if isinstance(self.eyes, Path):
+            catalogue = super().open()
+            if catalogue.eyes and is_eyes_table(self.eyes):
+                return replace(catalogue, eyes=CorrectedEyes(catalogue.eyes))
+            return catalogue
+        if self.eyes is None:
+            return super().open()
+        return replace(self.model_copy(update={"eyes": None}).open(), eyes=FoundEyes(self.detector))
 
     def without_excluded(self, files: list[File], notes: list[str]) -> list[File]:
         left_out: set[str] = set()

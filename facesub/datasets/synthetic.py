@@ -6,12 +6,25 @@ import xxhash
 from pydantic import model_validator
 
 from facesub.core import limits
+from facesub.core.arrays import Array
 from facesub.datasets.base import Catalogue, Dataset, Face
 from facesub.datasets.picture import Picture
 from facesub.datasets.portraits import Portrait, Variation
 from facesub.options import Count, Whole, option
 
 CREDIT = "Synthetic faces drawn by facesub; they show no real person"
+
+
+def title_of(catalogue: Catalogue, synthetic: Array) -> str:
+    """The data set's title, which says so if any of its images are synthetic."""
+    if not synthetic.any() or "synthetic" in catalogue.title:
+        return catalogue.title
+    return f"synthetic {catalogue.title}" if synthetic.all() else f"partly synthetic {catalogue.title}"
+
+
+def credit_of(catalogue: Catalogue, synthetic: Array) -> str:
+    """Drawings in a real data set's layout are not its makers' work."""
+    return CREDIT if synthetic.all() else catalogue.credit
 
 
 @dataclass(frozen=True)

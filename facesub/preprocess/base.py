@@ -16,7 +16,8 @@ from facesub.options import Kind
 class Frame:
     """`pixels` is (height, width), or flat after a step that gives features. `mask` marks kept pixels.
 
-    A source image also has a `seed`, which its pixels decide, and says whether it is already `normalised`.
+    A source image also has a `seed`, which its pixels decide. It says whether it is already `normalised`,
+    and whether its eyes were `detected`.
     """
 
     pixels: Array
@@ -24,6 +25,7 @@ class Frame:
     mask: Array | None = None
     seed: int = 0
     normalised: bool = False
+    detected: bool = False
 
     def kept(self) -> Array:
         """The kept pixels, flat, in double precision."""
@@ -43,6 +45,8 @@ class Step(Kind):
     """It needs rows and columns, which flat features no longer have."""
     gives_features: ClassVar[bool] = False
     gives_negatives: ClassVar[bool] = False
+    reframes: ClassVar[bool] = False
+    """It changes the image's size."""
     csu: ClassVar[bool] = False
     """It is part of CSU's normalisation."""
 
@@ -60,42 +64,87 @@ class Step(Kind):
         """The result, followed by any extra copies to train on and enrol. Probes get `apply` alone."""
         return [self.apply(frame)]
 
+    def for_detected_eyes(self) -> "Step":
+        """The step as it applies to a photo whose eyes the detector found."""
+        return self
+
 
 Steps = tuple[Step, ...]
 
 
+class Route:
+    """Takes an image through several lists of steps. Steps with which lists begin alike are applied once.
+
+    Without `views`, steps such as `mirror` add no copies of the image.
+    """
+
+    def __init__(self, front_ends: Sequence[Sequence[Step]], views: bool = True) -> None:
+        self.front_ends, self.views = front_ends, views
+        self._plans: dict[tuple[bool, bool], _Plan] = {}
+
+    def run(self, frame: Frame) -> list[tuple[Array, Frame]]:
+        """For each list: (views, *shape) in single precision, and the image as it was before it became features."""
+        kind = (frame.normalised, frame.detected)
+        if kind not in self._plans:
+            self._plans[kind] = _Plan([_applying_to(frame, steps) for steps in self.front_ends])
+        plan = self._plans[kind]
+        results = [[frame]]
+        for before, step in plan.moves:
+            frames = results[before]
+            if step.needs_picture and (frames[0].pixels.ndim < 2 or min(frames[0].pixels.shape) < 2):
+                raise UserError(
+                    f"'{step.kind}' needs an image with rows and columns, but gets a flat vector. Put it before "
+                    "any step that gives features; for a flattened array, set the data set's width and height."
+                )
+            if self.views:
+                results.append([view for earlier in frames for view in step.views(earlier)])
+            else:
+                results.append([step.apply(frames[0])])
+        return [
+            (np.array([view.pixels for view in results[end]], np.float32), results[picture][0])
+            for end, picture in plan.ends
+        ]
+
+
+class _Plan:
+    """Result 0 is the source image, and each of `moves` makes the next from an earlier one.
+
+    `ends` has each list's last result, and its last that is still a picture.
+    """
+
+    def __init__(self, front_ends: Sequence[Sequence[Step]]) -> None:
+        numbers: dict[tuple[int, Step], int] = {}
+        self.ends: list[tuple[int, int]] = []
+        for steps in front_ends:
+            end = picture = 0
+            for step in steps:
+                still_a_picture = picture == end and not step.gives_features
+                end = numbers.setdefault((end, step), len(numbers) + 1)
+                if still_a_picture:
+                    picture = end
+            self.ends.append((end, picture))
+        self.moves = list(numbers)
+
+
+def _applying_to(frame: Frame, steps: Sequence[Step]) -> Sequence[Step]:
+    if frame.normalised:
+        steps = _beyond_normalisation(steps)
+    return [step.for_detected_eyes() for step in steps] if frame.detected else steps
+
+
 def _beyond_normalisation(steps: Sequence[Step]) -> Sequence[Step]:
     """What remains for an image that CSU has normalised: it has had each of CSU's steps once, from `align` on."""
-    if not steps or not steps[0].needs_eyes:
+    start = next((i for i, step in enumerate(steps) if step.reframes), None)
+    if start is None or not steps[start].csu:
         return steps
     done: set[str] = set()
-    for step in steps:
+    for step in steps[start:]:
         if not step.csu or step.kind in done:
             break
         done.add(step.kind)
-    return steps[len(done) :]
+    return [*steps[:start], *steps[start + len(done) :]]
 
 
-def run_steps(
-    steps: Sequence[Step], frame: Frame, shared: dict[Steps, list[Frame]] | None = None, views: bool = True
-) -> Array:
-    """(views, *shape) in single precision; the first view is the image itself. Without `views` it is the only one.
-
-    `shared` keeps this image's intermediate results, for other lists that begin with the same steps.
-    """
-    if frame.normalised:
-        steps = _beyond_normalisation(steps)
-    frames = [frame]
-    for done, step in enumerate(steps, 1):
-        if shared is not None and (known := shared.get(tuple(steps[:done]))):
-            frames = known
-            continue
-        if step.needs_picture and (frames[0].pixels.ndim < 2 or min(frames[0].pixels.shape) < 2):
-            raise UserError(
-                f"'{step.kind}' needs an image with rows and columns, but gets a flat vector. Put it before "
-                "any step that gives features; for a flattened array, set the data set's width and height."
-            )
-        frames = [view for frame in frames for view in step.views(frame)] if views else [step.apply(frames[0])]
-        if shared is not None:
-            shared[tuple(steps[:done])] = frames
-    return np.array([frame.pixels for frame in frames], np.float32)
+def run_steps(steps: Sequence[Step], frame: Frame, views: bool = True) -> Array:
+    """(views, *shape) in single precision; the first view is the image itself. Without `views` it is the only one."""
+    return Route([steps], views).run(frame)[0][0]

@@ -23,12 +23,21 @@ class Align(Step):
 
     kind = "align"
     needs_eyes = True
+    reframes = True
     csu = True
     width: Count = option(130, "The result's width.", le=IMAGE_SIDE)
     height: Count = option(150, "Its height.", le=IMAGE_SIDE)
     eyes: tuple[float, float, float, float] | None = option(
         None, "x, y, x, y of the eyes in the result. By default CSU's 30, 45, 100, 45, scaled to the size."
     )
+    antialias: bool | None = option(
+        None,
+        "Average the pixels of a face that has to shrink. By default only where the detector found the eyes, "
+        "since CSU's normalisation does not.",
+    )
+
+    def for_detected_eyes(self) -> "Align":
+        return self if self.antialias is not None else self.model_copy(update={"antialias": True})
 
     def apply(self, frame: Frame) -> Frame:
         if frame.eyes is None:
@@ -42,16 +51,35 @@ class Align(Step):
         (s1, s2), (t1, t2) = frame.eyes @ (1, 1j), target @ (1, 1j)
         if abs(s2 - s1) < 1 or abs(t2 - t1) < 1:
             raise UserError("both eyes are at the same place. Correct the coordinates.")
-        # As complex numbers, source = a × result + b. Pillow samples at pixel centres, half a pixel
-        # from our coordinates, and repeats the edge, so the source gets a border of zeros.
+        # As complex numbers, source = a × result + b, with the corner of the first pixel at 0 as in Pillow.
         a = (s2 - s1) / (t2 - t1)
-        b = s1 - a * t1 + (1.5 + 1.5j) - a * (0.5 + 0.5j)
-        bordered = np.zeros((height + 2, width + 2), np.float32)
-        bordered[1:-1, 1:-1] = frame.pixels
-        matrix = (a.real, -a.imag, b.real, a.imag, a.real, b.imag)
+        b = s1 - a * t1 + (0.5 + 0.5j) - a * (0.5 + 0.5j)
+        pixels = frame.pixels
+        if self.antialias and abs(a) > 1:
+            pixels, a, b = self._shrunk(pixels, a, b)
+        # Pillow repeats the edge, so the source gets a border of zeros.
+        bordered = np.zeros(np.add(pixels.shape, 2), np.float32)
+        bordered[1:-1, 1:-1] = pixels
+        matrix = (a.real, -a.imag, b.real + 1, a.imag, a.real, b.imag + 1)
         size = (self.width, self.height)
         result = _image(bordered).transform(size, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
         return Frame(np.asarray(result), target)
+
+    def _shrunk(self, pixels: Array, a: complex, b: complex) -> tuple[Array, complex, complex]:
+        """The part of the source that the result shows, at the result's scale, and the mapping onto that part."""
+        scale = abs(a)
+        corners = a * np.array([0, self.width, self.height * 1j, self.width + self.height * 1j]) + b
+        points = np.column_stack([corners.real, corners.imag])
+        size = pixels.shape[::-1]
+        start = np.clip(points.min(axis=0) - 2 * scale, 0, size).astype(int)
+        stop = np.clip(points.max(axis=0) + 2 * scale, 0, size).astype(int)
+        cells = ((stop - start) / scale).astype(int)
+        if not cells.all():
+            return pixels, a, b
+        part = _image(pixels[start[1] : stop[1], start[0] : stop[0]])
+        right, bottom = np.minimum(cells * scale, stop - start)
+        small = part.resize(cells.tolist(), Image.Resampling.BILINEAR, (0, 0, right, bottom))
+        return np.asarray(small), a / scale, (b - complex(*start)) / scale
 
 
 class Mask(Step):
@@ -83,16 +111,20 @@ class Resize(Step):
     """Scale to a fixed size with a triangle filter, widened when shrinking so that nothing aliases."""
 
     kind = "resize"
+    reframes = True
     width: Count = option(..., "The result's width.", le=IMAGE_SIDE)
     height: Count = option(..., "Its height.", le=IMAGE_SIDE)
 
     def apply(self, frame: Frame) -> Frame:
-        scale = np.divide((self.width, self.height), frame.pixels.shape[::-1])
-        eyes = None if frame.eyes is None else (frame.eyes + 0.5) * scale - 0.5
+        eyes = frame.eyes
+        if eyes is not None:
+            eyes = (eyes + 0.5) * np.divide((self.width, self.height), frame.pixels.shape[::-1]) - 0.5
         mask = None if frame.mask is None else self._scaled(frame.mask) > 0
         return Frame(self._scaled(frame.pixels), eyes, mask)
 
     def _scaled(self, pixels: Array) -> Array:
+        if pixels.shape == (self.height, self.width):
+            return np.ascontiguousarray(pixels, np.float32)
         return np.asarray(_image(pixels).resize((self.width, self.height), Image.Resampling.BILINEAR))
 
 
@@ -100,6 +132,7 @@ class Crop(Step):
     """Cut out a rectangle."""
 
     kind = "crop"
+    reframes = True
     width: Count = option(..., "Its width.")
     height: Count = option(..., "Its height.")
     left: Whole | None = option(None, "Its first column, counted from 0. By default it is centred.")

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import xxhash
@@ -12,11 +12,17 @@ from facesub.core import cache, limits, parallel
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError, count, some
 from facesub.core.grouping import grouped
-from facesub.core.progress import progress
 from facesub.datasets.base import Catalogue, Face
+from facesub.datasets.finding import CorrectedEyes, FoundEyes, find_faces
 from facesub.datasets.names import odd_ones_out
-from facesub.datasets.picture import Picture
-from facesub.preprocess.base import Frame, Steps, run_steps
+from facesub.preprocess import border
+from facesub.preprocess.base import Frame, Route, Steps
+from facesub.preprocess.copies import groups_of
+from facesub.preprocess.reading import Reading, checked, identity_of, is_blank
+
+__all__ = ["Loaded", "Loader", "Located", "checked", "identity_of", "is_blank", "locate_eyes"]
+
+_NAMED = 100
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,8 @@ class Loaded:
 
     `copies` are groups of images that show one photograph, each led by the one to keep.
     `blank` images show no face: they are neither trained on nor enrolled, and as probes they are misses.
+    `faceless` are those among them that are not of one grey, but in which the detector finds no face.
+    `borders[steps]` has a row for each image: what those steps leave in its corners, beside the face.
     `notes` are for the reader of the results. `key` changes whenever the images may have.
     """
 
@@ -36,27 +44,57 @@ class Loaded:
     key: str
     copies: list[list[int]]
     notes: list[str]
+    faceless: Array
+    borders: dict[Steps, Array]
 
 
-def eyes_for(catalogue: Catalogue, front_ends: Sequence[Steps]) -> list[Array | None]:
-    """Every image's eyes if some step needs them."""
-    if not any(step.needs_eyes for steps in front_ends for step in steps):
-        return [None] * len(catalogue.faces)
-    if _is_normalised(catalogue):
-        return [None] * len(catalogue.faces)
-    if catalogue.eyes is None:
-        raise UserError("'align' needs eye coordinates. Set the data set's 'eyes' to a file of them.")
-    eyes = catalogue.eyes(catalogue.faces)
-    if missing := [face.name for face, found in zip(catalogue.faces, eyes, strict=True) if found is None]:
+@dataclass(frozen=True)
+class Located:
+    """Every image's `eyes`, whether they were `detected`, and the images in which no face was."""
+
+    eyes: list[Array | None]
+    detected: bool = False
+    faceless: frozenset[int] = frozenset()
+    notes: list[str] = field(default_factory=list)
+
+
+def locate_eyes(catalogue: Catalogue, front_ends: Sequence[Steps]) -> Located:
+    """Eyes are looked for only if some step needs them."""
+    faces, source = catalogue.faces, catalogue.eyes
+    unneeded = Located([None] * len(faces))
+    if not any(map(_needs_eyes, front_ends)):
+        if isinstance(source, FoundEyes):
+            return replace(unneeded, notes=["'eyes: auto' does nothing here: no step uses the eyes. Add 'align'."])
+        return unneeded
+    if faces[0].origin.read().normalised:
+        return replace(unneeded, notes=["The .sfi files are already normalised, so CSU's steps are not applied again."])
+    if source is None:
+        raise UserError("'align' needs eye coordinates. Set the data set's 'eyes' to a file of them, or to auto.")
+    if isinstance(source, FoundEyes):
+        return _detected(faces, source)
+    eyes = source(faces)
+    if missing := [face.name for face, found in zip(faces, eyes, strict=True) if found is None]:
         raise UserError(
             f"'align' finds no eye coordinates for {count(len(missing), 'image')}: {some(missing, 20)}. "
-            "Set 'eyes' to a file that has them all (for FERET, CSU's coords.3368)."
+            "Set 'eyes' to a file that has them all (for FERET, CSU's coords.3368), or 'exclude' these images."
         )
-    return eyes
+    return Located(eyes, isinstance(source, CorrectedEyes))
 
 
-def _is_normalised(catalogue: Catalogue) -> bool:
-    return catalogue.faces[0].origin.read().normalised
+def _needs_eyes(steps: Steps) -> bool:
+    return any(step.needs_eyes for step in steps)
+
+
+def _detected(faces: Sequence[Face], source: FoundEyes) -> Located:
+    findings = find_faces([face.origin for face in faces], source.detector)
+    faceless = frozenset(i for i, finding in enumerate(findings) if finding.eyes is None)
+    notes = []
+    if close := [face.name for face, finding in zip(faces, findings, strict=True) if finding.close_call]:
+        notes.append(
+            f"A close call in {count(len(close), 'image')} with several faces of about one size, of which the largest "
+            f"is used: {some(close, _NAMED)}. Check them with 'facesub data eyes'."
+        )
+    return Located([finding.eyes for finding in findings], True, faceless, notes)
 
 
 def _content_digest(faces: Sequence[Face]) -> str:
@@ -68,135 +106,165 @@ def _content_digest(faces: Sequence[Face]) -> str:
         except UserError:
             return bytes(16)
 
-    parts = parallel.each(lambda part: b"".join(map(digest, faces[part])), parallel.blocks(len(faces), 512))
-    return xxhash.xxh3_128_hexdigest(b"".join(parts))
-
-
-def checked(picture: Picture, name: str) -> Array:
-    """The picture's pixels in single precision, all finite."""
-    with np.errstate(over="ignore"):
-        pixels = np.ascontiguousarray(picture.pixels, np.float32)
-    if picture.pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
-        raise UserError(f"image {name} has NaN or infinite pixels. Fill them in, or remove the image.")
-    return pixels
-
-
-def identity_of(pixels: Array) -> bytes:
-    """Equal for equal `checked` pixels, whatever file they came from. Stored runs are paired by it."""
-    return xxhash.xxh3_128_digest(pixels.data, seed=pixels.shape[1])
-
-
-def is_blank(pixels: Array) -> bool:
-    return bool(pixels.min() == pixels.max())
+    return xxhash.xxh3_128_hexdigest(b"".join(map(digest, faces)))
 
 
 class Loader:
     """Puts every image through each distinct list of steps. All faulty images are reported together.
 
     Creating it reads a few images spread over the set, to learn the `usual` shape after each list.
+    Without `copies` there is no search for them, and only identical images are known as copies.
     """
 
-    def __init__(self, catalogue: Catalogue, front_ends: Sequence[Steps], views: bool = True) -> None:
-        self.catalogue, self.views = catalogue, views
-        self.faces, self.front_ends = catalogue.faces, list(dict.fromkeys(front_ends))
-        self.eyes = eyes_for(catalogue, front_ends)
-        self.images: dict[Steps, Array] = {}
-        self.shapes: dict[Steps, dict[int, tuple[int, ...]]] = {steps: {} for steps in front_ends}
-        self.sizes: dict[int, tuple[int, ...]] = {}
-        self.identities = np.zeros((len(self.faces), 16), np.uint8)
-        self.blank, self.synthetic = np.zeros((2, len(self.faces)), bool)
-        self.unreadable: dict[int, str] = {}
+    def __init__(
+        self, catalogue: Catalogue, front_ends: Sequence[Steps], views: bool = True, copies: bool = True
+    ) -> None:
+        self.faces, self.views = catalogue.faces, views
+        self.front_ends = list(dict.fromkeys(front_ends))
+        self.located = locate_eyes(catalogue, self.front_ends)
+        self.reading = Reading(self.faces, copies)
         self.refused: dict[int, str] = {}
-        for i in np.unique(np.linspace(0, len(self.faces) - 1, 3).astype(int)):
-            self._read(int(i))
-        self.usual = {steps: Counter(at.values()).most_common(1)[0][0] for steps, at in self.shapes.items() if at}
+        with_face = np.array([i for i in range(len(self.faces)) if i not in self.located.faceless])
+        if not len(with_face):
+            raise UserError(f"no face is found in any of the {len(self.faces):,} images. Are they upright photos?")
+        route = Route(self.front_ends, views)
+        sample = [results for i in self.reading.sample(with_face) if (results := self._through(route, i))]
+        self.usual: dict[Steps, tuple[int, ...]] = {}
+        for k, steps in enumerate(self.front_ends if sample else ()):
+            self.usual[steps] = Counter(results[k][0].shape for results in sample).most_common(1)[0][0]
         self.bytes = 4 * len(self.faces) * sum(map(math.prod, self.usual.values()))
         limits.require_memory(self.bytes, f"Holding {len(self.faces):,} images", "Shrink them with a 'resize' step.")
 
     def load(self) -> Loaded:
         content = _content_digest(self.faces)
-        keys = {
-            steps: cache.key(
-                content,
-                self.views,
-                [step.spelled_out() for step in steps],
-                np.array(self.eyes).tolist() if any(step.needs_eyes for step in steps) else None,
-            )
-            for steps in self.front_ends
-        }
+        keys = {steps: self._key(content, steps) for steps in self.front_ends}
+        facts_key = cache.key(content, "facts", self.reading.copies)
         entries = {steps: entry for steps, key in keys.items() if (entry := cache.load(key)) is not None}
-        self.front_ends = [steps for steps in keys if steps not in entries]
-        if self.front_ends:
-            self._read_all()
-            facts = {"identities": self.identities, "blank": self.blank, "synthetic": self.synthetic}
-            entries |= {steps: {"images": images, **facts} for steps, images in self.images.items()}
+        missing = [steps for steps in keys if steps not in entries]
+        facts = cache.load(facts_key)
+        if missing or facts is None:
+            entries |= self._read_all(missing)
+            facts = facts or self._facts()
             if _content_digest(self.faces) != content:
                 raise UserError("the images changed while they were being read. Run the command again.")
-            parallel.each(lambda steps: cache.store(keys[steps], entries[steps]), self.front_ends)
+            parallel.each(lambda steps: cache.store(keys[steps], entries[steps]), missing)
+            cache.store(facts_key, facts)
             cache.trim()
-        first = next(iter(entries.values()))
-        identities = tuple(row.tobytes().hex() for row in first["identities"])
-        images = {steps: entries[steps]["images"] for steps in keys}
-        groups = grouped(range(len(identities)), identities.__getitem__).values()
-        copies = [group for group in groups if len(group) > 1]
-        notes = []
-        if any(step.needs_eyes for steps in keys for step in steps) and _is_normalised(self.catalogue):
-            notes.append("The .sfi files are already normalised, so CSU's steps are not applied again.")
-        key = cache.key(*keys.values())
-        return Loaded(images, identities, self.eyes, first["blank"], first["synthetic"], key, copies, notes)
+        faceless = np.isin(np.arange(len(self.faces)), list(self.located.faceless)) & ~facts["blank"]
+        return Loaded(
+            images={steps: entries[steps]["images"] for steps in keys},
+            identities=tuple(row.tobytes().hex() for row in facts["identities"]),
+            eyes=self.located.eyes,
+            blank=facts["blank"] | faceless,
+            synthetic=facts["synthetic"],
+            key=cache.key(*keys.values()),
+            copies=groups_of(facts["leaders"]),
+            notes=self.located.notes + self._faceless_notes(faceless),
+            faceless=faceless,
+            borders={steps: entries[steps]["borders"] for steps in keys},
+        )
 
-    def _read_all(self) -> None:
-        shapes = {steps: self.usual[steps] for steps in self.front_ends if steps in self.usual}
-        self.images = {steps: np.empty((len(self.faces), *shape), np.float32) for steps, shape in shapes.items()}
+    def _key(self, content: str, steps: Steps) -> str:
+        eyes = xxhash.xxh3_128()
+        if _needs_eyes(steps):
+            for pair in self.located.eyes:
+                eyes.update(b"none" if pair is None else np.asarray(pair, float).tobytes())
+        spelled_out = [step.spelled_out() for step in steps]
+        faceless = sorted(self.located.faceless)
+        return cache.key(content, self.views, spelled_out, eyes.hexdigest(), self.located.detected, faceless)
+
+    def _facts(self) -> dict[str, Array]:
+        seen, synthetic = self.reading.seen, self.reading.synthetic
+        leaders = self.reading.leaders()
+        return {"identities": seen.identities, "blank": seen.blank, "synthetic": synthetic, "leaders": leaders}
+
+    def _faceless_notes(self, faceless: Array) -> list[str]:
+        names = [self.faces[i].name for i in np.flatnonzero(faceless)]
+        if not names:
+            return []
+        return [
+            f"No face is found in {count(len(names), 'image')}: {some(names, _NAMED)}. As a probe such an image counts "
+            "as a miss; in a gallery it is neither trained on nor matched. 'facesub data eyes' lets you mark the eyes."
+        ]
+
+    def _frame(self, i: int) -> Frame | None:
+        return self.reading.read(i, self.located.eyes[i], self.located.detected)
+
+    def _through(self, route: Route, i: int) -> list[tuple[Array, Frame]]:
+        """What the route makes of an image, or nothing if that is faulty or has no face."""
+        frame = self._frame(i)
+        if frame is None or i in self.located.faceless:
+            return []
+        try:
+            return route.run(frame)
+        except UserError as error:
+            self.refused[i] = str(error)
+            return []
+
+    def _read_all(self, front_ends: list[Steps]) -> dict[Steps, dict[str, Array]]:
+        route, number = Route(front_ends, self.views), len(self.faces)
+        shapes = [self.usual.get(steps, ()) for steps in front_ends]
+        images = [np.zeros((number, *shape), np.float32) for shape in shapes]
+        borders = np.zeros((len(front_ends), number, border.POINTS), np.float32)
+        aligned = [_needs_eyes(steps) for steps in front_ends]
+        misfits: list[int] = []
 
         def read(i: int) -> None:
-            self._read(i)
-            advance()
+            for k, (views, picture) in enumerate(self._through(route, i)):
+                if views.shape == shapes[k]:
+                    images[k][i] = views
+                    borders[k, i] = border.border_of(picture.pixels, picture.eyes if aligned[k] else None)
+                else:
+                    misfits.append(i)
 
-        with progress("Reading images", len(self.faces)) as advance:
-            parallel.each_quickest(read, range(len(self.faces)))
-        self._raise_problems()
+        self.reading.each(read, sum(map(math.prod, shapes)))
+        self._raise_problems(bool(misfits and self.usual))
+        self._require_one_scale(route)
+        return {steps: {"images": images[k], "borders": borders[k]} for k, steps in enumerate(front_ends)}
 
-    def _read(self, i: int) -> None:
-        try:
-            picture = self.faces[i].origin.read()
-            pixels = checked(picture, self.faces[i].name)
-        except UserError as error:
-            self.unreadable[i] = str(error)
-            return
-        self.identities[i] = np.frombuffer(identity_of(pixels), np.uint8)
-        self.blank[i], self.synthetic[i], self.sizes[i] = (is_blank(picture.pixels), picture.synthetic, pixels.shape)
-        seed = int.from_bytes(self.identities[i, :8].tobytes())
-        frame = Frame(pixels, self.eyes[i], seed=seed, normalised=picture.normalised)
-        shared = dict[Steps, list[Frame]]() if len(self.front_ends) > 1 else None
-        for steps in self.front_ends:
-            try:
-                views = run_steps(steps, frame, shared, self.views)
-            except UserError as error:
-                self.refused[i] = str(error)
-                return
-            self.shapes[steps][i] = views.shape
-            if steps in self.images and self.images[steps].shape[1:] == views.shape:
-                self.images[steps][i] = views
-
-    def _raise_problems(self) -> None:
-        texts = [text for _, text in sorted(self.unreadable.items())]
+    def _raise_problems(self, mixed_sizes: bool) -> None:
+        texts = [text for _, text in sorted(self.reading.unreadable.items())]
         for reason, images in grouped(sorted(self.refused), self.refused.__getitem__).items():
             texts.append(f"{some((self.faces[i].name for i in images), 3)}: {reason}")
-        mixed = next((found for found in self.shapes.values() if len(set(found.values())) > 1), None)
-        if mixed:
-            texts.append(self._mixed_sizes(sorted(mixed)))
+        if mixed_sizes:
+            texts.append(self._mixed_sizes())
         if texts:
             raise UserError(*texts)
 
-    def _mixed_sizes(self, images: list[int]) -> str:
-        (height, width), _ = Counter(self.sizes[i] for i in images).most_common(1)[0]
-        odd = {self.faces[i].name: self.sizes[i] for i in images if self.sizes[i] != (height, width)}
-        pattern = odd_ones_out(list(odd), [face.name for face in self.faces])
-        exclude = [pattern] if pattern else list(odd) if len(odd) <= 3 else ["PATTERN"]
+    def _mixed_sizes(self) -> str:
+        every = zip(self.faces, self.reading.seen.sizes.tolist(), strict=True)
+        sizes = {face.name: (width, height) for face, (height, width) in every if width}
+        (width, height), _ = Counter(sizes.values()).most_common(1)[0]
+        odd = {name: size for name, size in sizes.items() if size != (width, height)}
+        if pattern := odd_ones_out(list(odd), [face.name for face in self.faces]):
+            exclude = [pattern]
+        else:
+            exclude = list(odd) if len(odd) <= 3 else ["PATTERN"]
         return (
             f"the images differ in size: most are {width}×{height}, but not "
-            f"{some(f'{name} ({w}×{h})' for name, (h, w) in odd.items())}. Either add "
+            f"{some(f'{name} ({w}×{h})' for name, (w, h) in odd.items())}. Either add "
             f"preprocess: [{{kind: resize, width: {width}, height: {height}}}], "
             f"or leave them out with exclude: {exclude} in the data set."
         )
+
+    def _require_one_scale(self, route: Route) -> None:
+        """Images on different scales are refused, unless every list of steps takes the scale away."""
+        scales = self.reading.two_scales()
+        if scales is None or self._ignores_scale(route, scales[1]):
+            return
+        few, many = sorted(scales, key=len)
+        peaks = self.reading.seen.peaks
+        raise UserError(
+            f"the images have different ranges of values: most go up to {peaks[many].max():.4g}, but "
+            f"{some(self.faces[i].name for i in few)} to {peaks[few].max():.4g}. Save them all in one way, "
+            "or add 'standardize' or 'equalize' to 'preprocess'."
+        )
+
+    def _ignores_scale(self, route: Route, images: Array) -> bool:
+        frame = self._frame(next((i for i in images if i not in self.located.faceless), images[0]))
+        assert frame is not None
+        fainter = replace(frame, pixels=frame.pixels / 256)
+        for (one, _), (other, _) in zip(route.run(frame), route.run(fainter), strict=True):
+            if np.linalg.norm(one - other) > 0.01 * np.linalg.norm(one):
+                return False
+        return True
