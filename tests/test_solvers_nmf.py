@@ -84,6 +84,41 @@ def test_codes_do_not_depend_on_the_batch(components):
     assert (np.abs(alone - nmf.encode(x, basis)).max(axis=1) <= 1e-5 * x.sum(axis=1)).all()
 
 
+@pytest.mark.parametrize("shape", [(20, 3), (30, 2), (10, 40)])
+def test_codes_of_tiny_images_do_not_depend_on_the_batch_in_any_digit_that_scikit_learn_checks(shape):
+    x = 3 * np.random.default_rng(0).random(shape, np.float32)
+    for components in (1, 2, min(shape)):
+        basis = fit(x, components).matrix
+        alone = np.vstack([nmf.encode(image[None], basis) for image in x])
+        np.testing.assert_allclose(alone, nmf.encode(x, basis), rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize("components", [1, 5, 20])
+@pytest.mark.parametrize("share", [1, 0.02])
+def test_large_images_unlike_the_training_ones_are_encoded_to_the_optimum(share, components):
+    rng = np.random.default_rng(0)
+    x = counts(40, 3000) ** 2 * (rng.random((40, 3000)) < share)
+    basis = fit(x, components).matrix
+    specks = np.zeros((10, 3000), np.float32)
+    specks[np.arange(10)[:, None], rng.choice(np.flatnonzero(x.any(axis=0)), (10, 3))] = 255
+    images = np.vstack([x[:10], x[:10] * (np.arange(3000) < 1500), specks, rng.random((5, 3000), np.float32)])
+    assert_optimal(images, nmf.encode(images, basis), basis)
+
+
+def test_a_fit_begun_on_a_sample_is_as_good_as_scikit_learns():
+    x = counts(40, 4000)
+    solution = fit(x, 6)
+    assert solution.converged
+    assert solution.objective <= scikit_learn_divergence(x, 6, "nndsvda")
+    assert solution.objective == pytest.approx(nmf.divergence(x, nmf.encode(x, solution.matrix), solution.matrix), 1e-3)
+
+
+def test_the_sample_finds_the_few_pixels_that_vary():
+    x = np.full((24, 4000), 0.01, np.float32)
+    x[:, :24] = np.kron(np.eye(12), np.ones((2, 2)))
+    assert fit(x, 14).objective < 1e-3 * fit(x, 1).objective
+
+
 @pytest.mark.parametrize("scale", [2.0**-40, 2.0**-8, 2.0**30])
 def test_pixel_scale_changes_only_the_size_of_the_codes(scale):
     x = counts(30, 100)
@@ -93,7 +128,7 @@ def test_pixel_scale_changes_only_the_size_of_the_codes(scale):
 
 
 @pytest.mark.parametrize("components", [1, 2, 7, 12])
-@pytest.mark.parametrize("shape", [(12, 40), (40, 12)])
+@pytest.mark.parametrize("shape", [(12, 40), (40, 12), (12, 2100)])
 @pytest.mark.parametrize("kind", ["dense", "sparse", "equal", "black"])
 def test_awkward_images(kind, shape, components):
     probes = counts(*shape)
@@ -143,3 +178,10 @@ def test_pivoting_agrees_with_non_negative_least_squares():
     a, b = rng.standard_normal((50, 20, 8)), rng.standard_normal((50, 20, 1))
     found = quadratic.minimise(a.mT @ a, -(a.mT @ b)[:, :, 0], np.zeros((50, 8)), np.ones((50, 8), bool))
     np.testing.assert_allclose(found, [nnls(*pair)[0] for pair in zip(a, b[:, :, 0], strict=True)], atol=1e-4)
+
+
+def test_the_shared_model_tends_to_non_negative_least_squares():
+    rng = np.random.default_rng(0)
+    a, b, at = rng.random((30, 6)), rng.standard_normal((30, 40)), rng.random((6, 40))
+    found = at + quadratic.SharedModel(a.T @ a).descend(a.T @ (b - a @ at), at, rounds=300)
+    np.testing.assert_allclose(found.T, [nnls(a, column)[0] for column in b.T], atol=1e-8)

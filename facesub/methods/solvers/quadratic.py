@@ -4,21 +4,37 @@ import numpy as np
 
 from facesub.core.arrays import Array
 
+_PENALTY = 0.4
 _RIDGE = 1e-6
 _BLOCK_PIVOTS = 10
 _PIVOTS = 100
 
 
-def descend(gram: Array, descent: Array, least: Array, sweeps: int) -> Array:
-    """Lower dᵀ gram d / 2 − descentᵀ d over d ≥ least, for every column, by coordinate descent from zero."""
-    diagonal = gram.diagonal()[:, None]
-    coupling, target = gram / diagonal, descent / diagonal
-    np.fill_diagonal(coupling, 0)
-    d = np.zeros_like(target)
-    # Each sweep has its own order: repeating one is far slower when the coordinates are all alike.
-    for i in np.random.default_rng(0).random((sweeps, len(gram))).argsort().ravel().tolist():
-        np.maximum(target[i] - coupling[i].dot(d), least[i], out=d[i])
-    return np.asarray(d)
+class SharedModel:
+    """The model dᵀ gram d / 2 − descentᵀ d, for many columns d that share one Gram matrix."""
+
+    def __init__(self, gram: Array) -> None:
+        self._gram = gram
+        penalty = _PENALTY * gram.diagonal()
+        self._inverse = np.linalg.inv(gram + np.diag(penalty))
+        self._reach = 1 / penalty[:, None]
+        self._pull = self._inverse * penalty - np.eye(len(gram), dtype=gram.dtype) / 2
+
+    def descend(self, descent: Array, room: Array, rounds: int) -> Array:
+        """A d ≥ −room near the minimum, after that many rounds of ADMM (Huang, Sidiropoulos and Liavas 2016).
+
+        A round is one product for all the columns, where coordinate descent would take a call for each row.
+        """
+        free = self._inverse @ (descent + self._gram @ room)
+        # The positive part of the state is d + room, and its negative part the multipliers of the bounds.
+        state = room + np.minimum(descent * self._reach, 0)
+        for _ in range(rounds):
+            # state ← free + inverse penalty |state| + min(state, 0), the last written as (state − |state|)/2.
+            pulled = self._pull @ np.abs(state)
+            state *= 0.5
+            state += pulled
+            state += free
+        return np.asarray(np.maximum(state, 0) - room)
 
 
 def minimise(hessian: Array, gradient: Array, at: Array, free: Array) -> Array:
