@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from facesub.core.errors import UserError
 from facesub.preprocess.base import Frame, run_steps
 from facesub.preprocess.geometry import Align
-from facesub.preprocess.perturbations import PERTURBATIONS, black_and_white
+from facesub.preprocess.grey_scale import black_and_white
+from facesub.preprocess.perturbations import PERTURBATIONS
 
 EYES = np.array([[24.0, 30.0], [60.0, 30.0]])
 PIXELS = np.random.default_rng(0).integers(0, 256, (96, 84)).astype(np.float32)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from facesub.core.errors import UserError
+from facesub.options import option
 from facesub.preprocess.base import Frame, Step
 
 
@@ -46,3 +48,17 @@ class UnitLength(Step):
     def apply(self, frame: Frame) -> Frame:
         values = frame.kept()
         return frame.with_kept(values / (np.sqrt(values @ values) or 1))
+
+
+class Gamma(Step):
+    """Raise every pixel to a power. A small one brings out the detail in shadows."""
+
+    kind = "gamma"
+    needs_picture = False
+    power: float = option(0.2, "The exponent.", gt=0, le=4)
+
+    def apply(self, frame: Frame) -> Frame:
+        values = frame.kept()
+        if values.min() < 0:
+            raise UserError("'gamma' needs non-negative pixels. Put it before 'standardize' and 'tan_triggs'.")
+        return frame.with_kept(values**self.power)

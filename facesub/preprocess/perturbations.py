@@ -22,6 +22,7 @@ from facesub.datasets.decode import decode
 from facesub.options import Count, Location, Many, Registry, option
 from facesub.options.ranges import distinct
 from facesub.preprocess.base import Frame, Step
+from facesub.preprocess.grey_scale import black_and_white, on_scale_of, to_shares
 
 T = TypeVar("T")
 Levels = Annotated[Many[T], AfterValidator(distinct)]
@@ -73,28 +74,6 @@ class Perturbation(Step):
     def spoil(self, frame: Frame, rng: np.random.Generator) -> Frame: ...
 
 
-def black_and_white(pixels: Array) -> tuple[float, float]:
-    """The ends of the scale that an image is on: 0 to 255, 0 to 1, or else its own extremes."""
-    lowest, highest = float(pixels.min()), float(pixels.max())
-    if lowest < 0 or highest > 255:
-        return lowest, max(highest, lowest + 1e-6)
-    # A nearly black 8-bit photograph stays below 2 as well, but in whole numbers.
-    if highest < 2 and (pixels % 1).any():
-        return 0, max(highest, 1)
-    return 0, 255
-
-
-def _to_shares(pixels: Array) -> Array:
-    """Black as 0 and white as 1."""
-    black, white = black_and_white(pixels)
-    return (pixels.astype(np.float64) - black) / (white - black)
-
-
-def _on_scale_of(pixels: Array, shares: Array) -> Array:
-    black, white = black_and_white(pixels)
-    return black + (white - black) * shares
-
-
 def _resized(pixels: Array, size: tuple[int, int]) -> Array:
     image = Image.fromarray(np.ascontiguousarray(pixels, np.float32))
     return np.asarray(image.resize(size, Image.Resampling.BILINEAR))
@@ -110,7 +89,7 @@ class PixelNoise(Perturbation):
     def spoil(self, frame: Frame, rng: np.random.Generator) -> Frame:
         pixels = frame.pixels.astype(np.float32)
         chosen = rng.permutation(pixels.size)[: round(self.level * pixels.size)]
-        pixels.flat[chosen] = _on_scale_of(frame.pixels, rng.random(len(chosen)))
+        pixels.flat[chosen] = on_scale_of(frame.pixels, rng.random(len(chosen)))
         return replace(frame, pixels=pixels)
 
 
@@ -148,7 +127,7 @@ class Block(Perturbation):
         top = int(rng.random() * (height - down + 1))
         pasted = _texture(rng) if self._pasted is None else self._pasted
         pixels = frame.pixels.astype(np.float32)
-        pixels[top : top + down, left : left + across] = _on_scale_of(frame.pixels, _resized(pasted, (across, down)))
+        pixels[top : top + down, left : left + across] = on_scale_of(frame.pixels, _resized(pasted, (across, down)))
         return replace(frame, pixels=pixels)
 
     def _read_picture(self) -> Array | None:
@@ -164,7 +143,7 @@ class Block(Perturbation):
             raise UserError(f"the block's picture {self.picture} cannot be read: {error.strerror}.") from None
         if not np.isfinite(pixels).all():
             raise UserError(f"the block's picture {self.picture} has NaN or infinite pixels. Choose another.")
-        return _to_shares(pixels).astype(np.float32)
+        return to_shares(pixels).astype(np.float32)
 
 
 def _block_size(share: float, width: int, height: int) -> tuple[int, int]:
@@ -287,8 +266,8 @@ class Jpeg(Perturbation):
 
     def spoil(self, frame: Frame, rng: np.random.Generator) -> Frame:
         file = io.BytesIO()
-        Image.fromarray(np.rint(255 * _to_shares(frame.pixels)).astype(np.uint8)).save(file, "JPEG", quality=self.level)
-        return replace(frame, pixels=_on_scale_of(frame.pixels, np.asarray(Image.open(file)) / 255))
+        Image.fromarray(np.rint(255 * to_shares(frame.pixels)).astype(np.uint8)).save(file, "JPEG", quality=self.level)
+        return replace(frame, pixels=on_scale_of(frame.pixels, np.asarray(Image.open(file)) / 255))
 
 
 PERTURBATIONS = Registry[Perturbation](
