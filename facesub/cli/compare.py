@@ -22,7 +22,9 @@ _TESTS = ["mcnemar_exact", "mcnemar_exact_one_sided", "mcnemar_midp", "mcnemar_c
 )
 @click.option("--alpha", type=click.FloatRange(1e-9, 0.5), help="The level of the verdicts. By default the run's.")
 @click.option(
-    "--by-name", is_flag=True, help="Pair probes by name, for runs on different renderings of the same photographs."
+    "--by-name",
+    is_flag=True,
+    help="Pair probes by name, for other renderings of the same photographs. Subjects must agree.",
 )
 def compare(
     run_a: Path,

@@ -1,11 +1,18 @@
 """facesub report"""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from facesub.cli import shared
 from facesub.core.errors import UserError
+
+if TYPE_CHECKING:
+    from facesub.core.document import Table
+    from facesub.reports.study import Study
+    from facesub.reports.verification import Errors
 
 
 @click.command()
@@ -13,10 +20,13 @@ from facesub.core.errors import UserError
 @shared.output_format("markdown", "text", "latex", "csv", "html")
 @click.option(
     "--table",
-    type=click.Choice(["rates", "verification", "open-set"]),
+    type=click.Choice(["rates", "paper", "verification", "open-set"]),
     default="rates",
     show_default=True,
-    help="What to tabulate.",
+    help="What to tabulate. 'paper' is mean ± SD at each method's best dimensions, by data set and gallery size.",
+)
+@click.option(
+    "--by", "attributes", multiple=True, metavar="ATTRIBUTE", help="Break the rates down by an attribute of the probes."
 )
 @shared.only
 @click.option(
@@ -34,13 +44,16 @@ from facesub.core.errors import UserError
     multiple=True,
     help="A false accept rate, as a fraction. By default 0.001, 0.01 and 0.1.",
 )
-@click.option("--best-dimension", is_flag=True, help="Keep each method's best size, labelled as chosen on the probes.")
+@click.option(
+    "--best-dimension", is_flag=True, help="Keep each method's best dimensions, labelled as chosen on the probes."
+)
 @click.option("--no-photos", is_flag=True, help="Leave pictures of faces out of the HTML page and its figures.")
-@click.option("-o", "--out", type=shared.PATH, help="A new file to write, or for html a new folder.")
+@click.option("-o", "--out", type=shared.PATH, help="A new file to write, or a new folder for the HTML page.")
 def report(
     runs: tuple[Path, ...],
     form: str,
     table: str,
+    attributes: tuple[str, ...],
     only: str | None,
     ranks: tuple[int, ...],
     false_accepts: tuple[float, ...],
@@ -50,31 +63,69 @@ def report(
 ) -> None:
     """Merge stored runs into one table, or draw one run's page and figures again."""
     from facesub.core.document import FORMATS
-    from facesub.reports.rates import rate_tables
     from facesub.reports.spreadsheet import write_csv
     from facesub.reports.study import Study
-    from facesub.reports.verification import FALSE_ACCEPTS, NO_SCORES, Errors
+    from facesub.reports.verification import FALSE_ACCEPTS
     from facesub.results.entries import best_dimensions
     from facesub.results.merging import merged, named_runs
     from facesub.results.publishing import new_output
     from facesub.results.selection import Filter
 
+    if attributes and table != "rates":
+        raise UserError(f"--by breaks down the rates, so it does not go with --table {table}.")
     entries = Filter(only).apply(merged(named_runs(runs)))
     study = Study(best_dimensions(entries) if best_dimension else entries, ranks)
-    if form == "html":
+    false_accepts = false_accepts or FALSE_ACCEPTS
+    if form == "html" and table != "paper" and not attributes:
         from facesub.reports.page import write_page
 
         if out is None or len(runs) > 1:
             raise UserError("--format html takes one run, and --out with a new folder for the page and its figures.")
         with new_output(out, folder=True) as folder:
-            write_page(study, folder, photos=not no_photos, false_accepts=false_accepts or FALSE_ACCEPTS)
+            write_page(study, folder, photos=not no_photos, false_accepts=false_accepts)
         click.echo(f"Wrote {out / 'report.html'}", err=True)
         return
-    errors = None if table == "rates" else Errors.of(study.entries, table == "open-set", false_accepts or FALSE_ACCEPTS)
-    if errors and len(errors.measures) < len(study.entries):
-        raise UserError("open-set rates need 'impostors' in each run's protocol." if errors.open_set else NO_SCORES)
     with shared.output(out) as file:
         if form == "csv":
-            write_csv(file, errors.rows() if errors else study.summary())
+            write_csv(file, _rows(study, table, attributes, false_accepts))
         else:
-            file.write(FORMATS[form]([errors.table(study)] if errors else rate_tables(study)))
+            file.write(FORMATS[form](_tables(study, table, attributes, false_accepts)))
+
+
+def _tables(study: "Study", table: str, attributes: tuple[str, ...], false_accepts: tuple[float, ...]) -> list["Table"]:
+    from facesub.reports.attributes import attribute_tables
+    from facesub.reports.paper import paper_tables
+    from facesub.reports.rates import rate_tables
+
+    if attributes:
+        return attribute_tables(study, attributes)
+    if table == "rates":
+        return rate_tables(study)
+    if table == "paper":
+        return paper_tables(study.entries, study.ranks)
+    return [_errors(study, table, false_accepts).table(study)]
+
+
+def _rows(
+    study: "Study", table: str, attributes: tuple[str, ...], false_accepts: tuple[float, ...]
+) -> Iterable[dict[str, Any]]:
+    from facesub.reports.attributes import attribute_rows
+    from facesub.reports.paper import paper_rows
+
+    if attributes:
+        return attribute_rows(study, attributes)
+    if table == "rates":
+        return study.summary()
+    if table == "paper":
+        return paper_rows(study.entries, study.ranks)
+    further = dict.fromkeys(study.further_axes)
+    return (row | {axis: row.get(axis) for axis in further} for row in _errors(study, table, false_accepts).rows())
+
+
+def _errors(study: "Study", table: str, false_accepts: tuple[float, ...]) -> "Errors":
+    from facesub.reports.verification import NO_SCORES, Errors
+
+    errors = Errors.of(study.entries, table == "open-set", false_accepts)
+    if len(errors.measures) < len(study.entries):
+        raise UserError("open-set rates need 'impostors' in each run's protocol." if errors.open_set else NO_SCORES)
+    return errors

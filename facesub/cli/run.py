@@ -41,7 +41,7 @@ def run(
     def place(name: str) -> Path:
         return out or Path("results", name)
 
-    source = gather(config, data, [*settings, *["photos=false"] * no_photos])
+    source = gather(config, data, [*settings, "photos=false"] if no_photos else settings)
     study = conduct(source, place, jobs, scheduler, not no_report, allow_import)
     (finished,) = study.runs
     for note in finished.notes:

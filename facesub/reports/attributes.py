@@ -77,7 +77,7 @@ def _tables(study: Study, entries: Sequence[Entry], name: str, rank: int) -> lis
             labels = [value or _NO_VALUE, f"{shares[0].images:,}"]
             rows.append([study.title(condition), *labels, *values] if titled else [*labels, *values])
     header = ["Probes", name, "Images"] if titled else [name, "Images"]
-    where = f"by {name}" if titled else ", ".join(filter(None, [study.title(entries[0].condition), f"by {name}"]))
+    where = f"by {name}" if titled else f"{study.title(entries[0].condition)}, by {name}"
     table = Table(
         header + [rates.cell_title(labels) for labels, _ in cells],
         rows,

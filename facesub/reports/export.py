@@ -1,6 +1,6 @@
 """Stored outcomes and scores in other programs' forms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
+from facesub.datasets.names import stem
 from facesub.reports.study import identify
 from facesub.reports.verification import NO_SCORES
 from facesub.results.entries import Entry
@@ -40,7 +41,9 @@ class Part:
             design,
             f"split{self.number}",
         ]
-        return "_".join([*["synthetic"] * entry.run.data.synthetic, *(_safe(str(word)) for word in words)])
+        if entry.run.data.synthetic:
+            words.insert(0, "synthetic")
+        return "_".join(_safe(str(word)) for word in words)
 
     def scores(self) -> tuple[Array, Array, Array]:
         """The distances, and the images behind their rows and columns."""
@@ -52,7 +55,7 @@ class Part:
 
 def _safe(name: str) -> str:
     """One word that can name a file, and that differs for different names."""
-    word = quote(name, safe="")
+    word = quote(name, safe="+=")
     return f"%{ord(word[0]):02X}{word[1:]}" if word.startswith((".", "-")) else word
 
 
@@ -98,8 +101,16 @@ def bob_rows(part: Part) -> Iterator[dict[str, Any]]:
             }
 
 
-def write_csu(part: Part, folder: Path) -> None:
-    """A file for each probe, with a gallery image and its distance on each line."""
+def csu_names(names: Sequence[str]) -> list[str]:
+    """As in CSU's lists: the file's name, ending in .sfi. Folders, then suffixes, stay if names would clash."""
+    stems = [stem(name) for name in names]
+    bare = [name.rpartition("/")[2] for name in stems]
+    chosen = next((words for words in (bare, stems) if len(set(map(str.casefold, words))) == len(names)), names)
+    return [f"{_safe(word)}.sfi" for word in chosen]
+
+
+def write_csu(part: Part, folder: Path, names: Sequence[str]) -> None:
+    """A file for each probe, with a gallery image and its distance on each line. `names` are the run's CSU names."""
     run = part.entry.run
     distances, probes, columns = part.scores()
     if run.outcomes[part.position].per_subject:
@@ -107,9 +118,9 @@ def write_csu(part: Part, folder: Path) -> None:
             f"{part.entry.name} has distances to subjects, not to images as CSU's form needs. Use --format bob."
         )
     folder.mkdir(exist_ok=True)
-    gallery = [_safe(run.data.names[image]) for image in columns]
+    gallery = [names[image] for image in columns]
     for probe, row in zip(probes, distances, strict=True):
         lines = (f"{name} {distance:.8e}\n" for name, distance in zip(gallery, row.tolist(), strict=True))
-        (folder / _safe(run.data.names[probe])).write_text("".join(lines), encoding="ascii")
+        (folder / names[probe]).write_text("".join(lines), encoding="ascii", newline="\n")
     if caveats := run.caveats_of(run.outcomes[part.position]):
         (folder / "NOTES.txt").write_text(f"These distances: {'; '.join(caveats)}.\n", encoding="utf-8")

@@ -11,7 +11,7 @@ from facesub.core.errors import UserError
 from facesub.reports.export import Part
 from facesub.reports.rates import percent
 from facesub.reports.study import Study
-from facesub.results.entries import Entry
+from facesub.results.entries import Entry, gallery_size
 from facesub.significance.permutation import permuted_rates
 
 _MOST_ENTRIES = 24
@@ -24,15 +24,16 @@ def permutation_tables(study: Study, trials: int, rank: int) -> Iterator[Table]:
         raise UserError("there is nothing to permute: every subject has one gallery image and one probe.")
     for condition, column in possible.items():
         rates = _rates(column, trials, rank)
-        title = study.title(condition)
-        where = f"{study.data_title}{f', {title}' * bool(title)}"
+        where = ", ".join(filter(None, [study.data_title, study.title(condition)]))
+        gallery = gallery_size(column)
         caveats = "; ".join(dict.fromkeys(caveat for entry in column for caveat in entry.caveats))
+        note = f" Note: {caveats}." if caveats else ""
         yield Table(
             ["Method", "Mean", f"Middle {study.coverage}"],
             [[entry.name, *_spread(found, study)] for entry, found in zip(column, rates, strict=True)],
             f"Rank-{rank} rate (%) on {where}, over {trials:,} draws of one gallery image and one probe per subject.",
-            "The spread is that due to the choice of images, for these subjects and this fit."
-            + f" Note: {caveats}." * bool(caveats),
+            f"The draws are from a split with {gallery}. "
+            f"The spread is that due to the choice of images, for these subjects and this fit.{note}",
         )
         if len(column) > 1:
             rows = [
@@ -40,7 +41,7 @@ def permutation_tables(study: Study, trials: int, rank: int) -> Iterator[Table]:
                 for (a, x), (b, y) in combinations(zip(column, rates, strict=True), 2)
             ]
             header = ["A", "B", "A − B", f"Middle {study.coverage}", "A ahead (%)", "Level (%)", "B ahead (%)"]
-            yield Table(header, rows, f"Differences in points on the same draws, on {where}.", labels=2)
+            yield Table(header, rows, f"Differences in points on {where}, on the same draws from {gallery}.", labels=2)
 
 
 def _has_choices(entry: Entry) -> bool:
@@ -60,7 +61,7 @@ def _rates(column: list[Entry], trials: int, rank: int) -> Array:
     if whole := [entry.name for entry in column if entry.outcomes[0].per_subject]:
         raise UserError(f"{whole[0]} has distances to subjects, not to single images. Leave it out with --only.")
     probes, labels = run.probes(first), run.data.labels
-    distances = [Part(entry, entry.positions[0]).scores()[0][: len(probes)] for entry in column]
+    distances = (Part(entry, entry.positions[0]).scores()[0][: len(probes)] for entry in column)
     return permuted_rates(distances, labels[probes], labels[run.columns(first)], trials, rank, run.config["seed"])
 
 

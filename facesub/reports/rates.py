@@ -11,7 +11,7 @@ from facesub.core.grouping import grouped
 from facesub.core.parallel import blocks
 from facesub.reports.study import Study
 from facesub.results.coordinates import Condition
-from facesub.results.entries import UNLIKE, Entry, gallery_size, is_sweep
+from facesub.results.entries import UNLIKE, Entry, is_sweep, setting
 from facesub.results.selection import Filter
 
 ABSENT = "–"
@@ -177,7 +177,7 @@ def _sweep(study: Study, entries: Sequence[Entry], rank: int) -> Table:
         where.append(series[0][1])
     else:
         header = [", ".join(key) for key in series]
-    said = caption(study, entries, rank, ", ".join(filter(None, where)))
+    said = caption(study, entries, rank, ", ".join(where))
     return Table(["Dimensions", *header], rows, said, legend(study, entries, rows, "row"))
 
 
@@ -202,8 +202,7 @@ def _published(entry: Entry) -> tuple[str, float] | None:
 
 
 def caption(study: Study, entries: Sequence[Entry], rank: int, where: str = "", brackets: bool = True) -> str:
-    place = ", ".join(filter(None, [study.data_title, where]))
-    parts = [f"Rank-{rank} recognition rate (%) on {place}", gallery_size(entries)]
+    parts = [f"Rank-{rank} recognition rate (%) on {setting([study.data_title, where], entries)}"]
     repeats = sorted({len(entry.positions) for entry in entries})
     if repeats[-1] > 1:
         parts.append(f"mean of {' or '.join(map(str, repeats))} splits")

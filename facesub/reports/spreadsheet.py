@@ -19,9 +19,14 @@ def write_csv(file: TextIO, rows: Iterable[Mapping[str, Any]], header: Sequence[
     rows = iter(rows)
     first = next(rows, None)
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(header if first is None else first)
-    if first is not None:
-        writer.writerows([inert(v) if isinstance(v, str) else v for v in row.values()] for row in chain([first], rows))
+    if first is None:
+        writer.writerow(header)
+        return
+    columns = list(first)
+    writer.writerow(map(inert, columns))
+    for row in chain([first], rows):
+        values = [row[column] for column in columns]
+        writer.writerow([inert(value) if isinstance(value, str) else value for value in values])
 
 
 def save_csv(path: Path, rows: Iterable[Mapping[str, Any]], header: Sequence[str] = ()) -> None:

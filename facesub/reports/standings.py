@@ -8,7 +8,7 @@ from facesub.core.grouping import grouped
 from facesub.reports.rates import percent
 from facesub.reports.sentences import outlook, sentence, warnings
 from facesub.results.coordinates import Condition
-from facesub.results.entries import Entry, surroundings
+from facesub.results.entries import Entry, is_sweep, surroundings
 from facesub.significance.comparison import Comparison
 
 _SENTENCE_EACH_UP_TO = 2
@@ -75,8 +75,9 @@ def standing(title: str, family: Sequence[Comparison]) -> Standing:
     own.sort(key=lambda c: c.difference)
     dimensions = {entry.cell.dimensions for entry in rates if entry.series == leader.series}
     swept = len(dimensions) > 1
-    nearest = {found[0] for found in grouped(own, lambda c: c.b.series).values()}
-    shown = [c for c in own if c in nearest or c.b.series == leader.series or len(own) <= _NAMES_UP_TO]
-    beaten = [c for c in shown if c.winner is leader]
-    undecided = [c for c in shown if c.winner is not leader]
+    if is_sweep(list(rates)):
+        nearest = {found[0] for found in grouped(own, lambda c: c.b.series).values()}
+        own = [c for c in own if c in nearest or c.b.series == leader.series]
+    beaten = [c for c in own if c.winner is leader]
+    undecided = [c for c in own if c.winner is not leader]
     return Standing(title, leader.condition, family[0].rank, leader, beaten, undecided, swept)

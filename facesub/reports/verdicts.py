@@ -8,7 +8,7 @@ from facesub.core.errors import count, some
 from facesub.core.grouping import grouped
 from facesub.reports.sentences import p_value, points, sentence, warnings
 from facesub.reports.standings import families, standing
-from facesub.results.entries import gallery_size
+from facesub.results.entries import setting
 from facesub.significance.comparison import CORRECTED_T, DURKALSKI, SUBJECT_T, Comparison
 from facesub.significance.sharing import BY_ROW
 
@@ -94,8 +94,7 @@ def details(comparisons: Sequence[Comparison]) -> list[Block]:
     blocks: list[Block] = []
     for title, family in families(comparisons).items():
         first, listed = family[0], len(family) <= _ROWS_UP_TO
-        place = ", ".join(filter(None, [first.a.run.data.title, title]))
-        where = f"on {place}; {gallery_size([first.a, first.b])}"
+        where = f"on {setting([first.a.run.data.title, title], [first.a, first.b])}"
         blocks.append(_pair_table(family, where) if listed else _series_table(family, where))
         few_decided_otherwise = first.test not in first.mcnemar and len(family) <= _SPLIT_TABLES_UP_TO
         if few_decided_otherwise or (listed and len(first.mcnemar) > 1):

@@ -102,6 +102,13 @@ def is_sweep(entries: Sequence[Entry]) -> bool:
     return max(map(len, grouped(entries, lambda entry: (entry.series, entry.condition)).values())) > 3
 
 
+def setting(titles: Sequence[str], entries: Sequence[Entry]) -> str:
+    """For a caption: the titles, then the gallery size, which is not said twice if a condition's title has it."""
+    size = f"{entries[0].condition.gallery_per_subject} per subject"
+    words = [word for word in ", ".join(titles).split(", ") if word and word != size]
+    return f"{', '.join(words)}; {gallery_size(entries)}"
+
+
 def gallery_size(entries: Sequence[Entry]) -> str:
     """The entries' galleries, in words for a caption."""
     sizes = {entry.condition.gallery_per_subject for entry in entries}

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from facesub.core.arrays import Array
+from facesub.core.errors import UserError
 from facesub.core.grouping import grouped
 from facesub.results.coordinates import Condition
+from facesub.results.counterparts import Counterparts, has_row_numbers, is_features
 from facesub.results.entries import UNLIKE, Entry, entries_of
 from facesub.results.records import Run
 from facesub.results.storage import load_run
@@ -41,10 +43,11 @@ def merged(runs: Mapping[str, Run]) -> list[Entry]:
         return entries_of(next(iter(runs.values())))
     entries = [entry for name, run in runs.items() for entry in entries_of(run, name)]
     columns = grouped(entries, lambda entry: (entry.prefix, entry.condition))
+    identities = _identities(runs)
     designs: dict[str, dict[Condition, Design]] = {name: {} for name in runs}
     for (name, condition), column in columns.items():
-        designs[name][condition] = _design(column[0])
-    unlike = _unlike_runs(runs, designs)
+        designs[name][condition] = _design(column[0], identities[name])
+    unlike = _unlike_runs(identities, designs)
     owners = _column_owners(runs, designs)
     placed = []
     for entry in entries:
@@ -53,20 +56,43 @@ def merged(runs: Mapping[str, Run]) -> list[Entry]:
     return placed if need_prefixes(placed) else [replace(entry, prefix="") for entry in placed]
 
 
-def _design(entry: Entry) -> Design:
+def _identities(runs: Mapping[str, Run]) -> dict[str, list[str]]:
+    """What each run's images are known by. Named vectors go by the images of the first run with those names."""
+    known = {name: run.data.identities for name, run in runs.items() if not is_features(run)}
+    for name, run in runs.items():
+        if is_features(run):
+            known[name] = list(run.data.identities)
+            if not has_row_numbers(run):
+                _borrow_identities(name, runs, known)
+    return known
+
+
+def _borrow_identities(name: str, runs: Mapping[str, Run], known: dict[str, list[str]]) -> None:
+    for lender, identities in known.items():
+        try:
+            places = Counterparts.of(runs[lender], runs[name], by_name=True).b.tolist()
+        except UserError:
+            continue  # other people under the same names, so another data set
+        if min(places) < len(identities):
+            own = known[name]
+            known[name] = [identities[place] if place < len(identities) else own[i] for i, place in enumerate(places)]
+            return
+
+
+def _design(entry: Entry, identities: list[str]) -> Design:
     run = entry.run
 
     def images(positions: Array) -> Images:
-        return frozenset(map(run.data.identities.__getitem__, positions.tolist()))
+        return frozenset(map(identities.__getitem__, positions.tolist()))
 
     return frozenset((images(run.splits[o.split].gallery), images(run.probes(o))) for o in entry.outcomes)
 
 
-def _unlike_runs(runs: Mapping[str, Run], designs: dict[str, dict[Condition, Design]]) -> set[str]:
+def _unlike_runs(identities: dict[str, list[str]], designs: dict[str, dict[Condition, Design]]) -> set[str]:
     """The runs that have images in common with another, but other galleries or splits."""
     unlike = set()
-    for a, b in combinations(runs, 2):
-        if set(runs[a].data.identities).isdisjoint(runs[b].data.identities):
+    for a, b in combinations(designs, 2):
+        if set(identities[a]).isdisjoint(identities[b]):
             continue
         disagree = any(designs[a][condition] != designs[b][condition] for condition in designs[a].keys() & designs[b])
         if disagree or set(designs[a].values()).isdisjoint(designs[b].values()):

@@ -1,4 +1,4 @@
-"""Intervals on rates, fitted to how the probes depend on one another."""
+"""Intervals on rates and on their differences, fitted to how the probes depend on one another."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,10 @@ from facesub.core.arrays import Array
 from facesub.results.entries import Entry
 from facesub.significance.decisions import Decisions, Probes
 from facesub.significance.subject_t import Estimate, Tally
+
+# Both were set by simulation, as about the least that keep the coverage.
+_UNSEEN_SUBJECTS = 0.2
+_FEW_SUBJECTS = 10
 
 
 def wilson(rate: Array, probes: Array | int, quantile: Array | float) -> tuple[Array, Array]:
@@ -21,8 +25,7 @@ def wilson(rate: Array, probes: Array | int, quantile: Array | float) -> tuple[A
 def rates_with_intervals(entries: Sequence[Entry], probes: Probes, rank: int, alpha: float) -> Array:
     """(entries, 3): each entry's rate on the probes, and its low and high bounds.
 
-    The interval is Wilson's. Where probes depend on one another, it takes the number of independent probes
-    that would give the subject-level variance, which is never more than the images probed.
+    The interval is Wilson's, on fewer probes where they depend on one another.
     """
     decisions = Decisions(dict.fromkeys(entries, probes), rank)
     rates = (decisions.right / decisions.probes).mean(axis=1)
@@ -32,8 +35,34 @@ def rates_with_intervals(entries: Sequence[Entry], probes: Probes, rank: int, al
         low, high = np.zeros(len(rates)), np.ones(len(rates))
     else:
         estimate = Estimate.of(Tally.of(decisions))
-        binomial = rates * (1 - rates)
-        effective = np.where(binomial > 0, binomial / estimate.error**2, np.inf)
-        effective = np.minimum(effective, decisions.distinct_probes)
+        effective = _effective_probes(rates, estimate, decisions.distinct_probes)
         low, high = wilson(rates, effective, special.stdtrit(estimate.freedom, 1 - alpha / 2))
     return np.column_stack([rates.round(12), low, high])
+
+
+def _effective_probes(rates: Array, estimate: Estimate, images: int) -> Array:
+    """The number of independent probes that would give the subject-level variance, at most the images probed.
+
+    Rare errors come from a few hard subjects, whom a study may happen to lack. So the fewer errors there are,
+    the nearer the number moves to the worst case: one probe for each subject.
+    """
+    subjects, binomial = estimate.effective_subjects, rates * (1 - rates)
+    seen = subjects * np.maximum(estimate.error**2, binomial / images)
+    return np.asarray((subjects * binomial + _UNSEEN_SUBJECTS) / (seen + _UNSEEN_SUBJECTS / subjects))
+
+
+def difference_bounds(estimate: Estimate, decisions: Decisions, alpha: float) -> tuple[Array, Array]:
+    """The t interval, widened where so few subjects differ that their variance says little.
+
+    It then reaches beyond the difference by as much as chance could hide: three probes at 95%, or half a
+    subject if that is more. If too few differ for a verdict, it passes zero by as much.
+    """
+    size = np.abs(estimate.mean)
+    hidden = max(-np.log(alpha) / decisions.distinct_probes, 0.5 / estimate.effective_subjects)
+    if len(decisions.probed) == 1:
+        hidden = np.inf
+    half_width = special.stdtrit(estimate.freedom, 1 - alpha / 2) * estimate.error
+    inwards = np.where(estimate.least_p >= alpha, np.maximum(half_width, size + hidden), half_width)
+    outwards = np.where(estimate.differing < _FEW_SUBJECTS, np.maximum(inwards, hidden), inwards)
+    ahead = estimate.mean >= 0
+    return np.where(ahead, size - inwards, -size - outwards), np.where(ahead, size + outwards, inwards - size)

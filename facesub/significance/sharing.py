@@ -8,9 +8,9 @@ import numpy as np
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
 from facesub.core.grouping import grouped
+from facesub.results.counterparts import Counterparts, has_row_numbers, is_features
 from facesub.results.entries import UNLIKE, Entry
 from facesub.results.records import Run
-from facesub.significance.counterparts import Counterparts, has_row_numbers
 from facesub.significance.decisions import Probes
 
 SPOILED_UNLIKE = "differently spoiled probes"
@@ -66,7 +66,7 @@ class Sharing:
     def _needs_names(self, a: Run, b: Run) -> bool:
         if a.data.fingerprint == b.data.fingerprint:
             return False
-        return self._by_name or any(run.config["dataset"]["kind"] == "features" for run in (a, b))
+        return self._by_name or is_features(a) or is_features(b)
 
     def refusal(self, a: Entry, b: Entry) -> UserError:
         """For entries that share no probes."""

@@ -64,6 +64,7 @@ class Estimate:
     """For each row of a tally: D, the parts of its variance, and the number of subjects with d ≠ 0.
 
     `between_splits` is var(D_j) / J, the part of the variance that more splits would remove.
+    `effective_subjects` is S, which is the number probed if all have equal shares of the probes.
     """
 
     mean: Array
@@ -73,6 +74,7 @@ class Estimate:
     splits: Array
     between_splits: Array
     differing: Array
+    effective_subjects: float
     probes: Array
 
     @classmethod
@@ -82,8 +84,10 @@ class Estimate:
         parts, shares = tally.hits / split_sizes, tally.probes / split_sizes
         by_split, by_subject = parts.sum(axis=2), parts.mean(axis=1)
         mean = by_split.mean(axis=1)
-        own = by_subject - mean[:, None] * shares.mean(axis=0)
-        factor = probed / max(probed - 1, 1)
+        weights = shares.mean(axis=0)
+        own = by_subject - mean[:, None] * weights
+        effective_subjects = float(1 / np.square(weights).sum())
+        factor = effective_subjects / (effective_subjects - 1) if probed > 1 else 1
 
         changes = tally.rivals.copy()
         changes[:, :probed] += own
@@ -107,6 +111,7 @@ class Estimate:
             splits=np.maximum(between_splits - within_splits, 0),
             between_splits=between_splits,
             differing=np.count_nonzero(np.abs(by_subject) > 1e-14, axis=1),
+            effective_subjects=effective_subjects,
             probes=tally.probes,
         )
 
@@ -123,7 +128,7 @@ class Estimate:
     @property
     def freedom(self) -> Array:
         """Satterthwaite's degrees of freedom."""
-        of_splits, of_subjects = (max(count - 1, 1) for count in self.probes.shape)
+        of_subjects, of_splits = max(self.effective_subjects - 1, 1), max(len(self.probes) - 1, 1)
         return np.asarray(self.error**4 / (self.subjects**2 / of_subjects + self.splits**2 / of_splits))
 
     @property

@@ -14,6 +14,7 @@ from facesub.results.settings import Significance
 from facesub.significance import tests
 from facesub.significance.comparison import CORRECTED_T, DURKALSKI, SUBJECT_T, Comparison, Precision
 from facesub.significance.decisions import Decisions
+from facesub.significance.intervals import difference_bounds
 from facesub.significance.pairing import Pair
 from facesub.significance.sharing import Shared, Sharing
 from facesub.significance.subject_t import Estimate, Tally
@@ -45,8 +46,7 @@ class _Findings:
 
     test: str
     p: Array
-    centre: Array
-    half_width: Array
+    bounds: tuple[Array, Array]
     error: Array
     freedom: Array
     needs_splits: Array
@@ -82,7 +82,7 @@ class _Batch:
             found = self._by_subjects(self.tally.differences(a, b), only_a, only_b)
         else:
             found = self._by_probes(only_a[:, 0], only_b[:, 0])
-        lows, highs = np.clip([found.centre - found.half_width, found.centre + found.half_width], -1, 1).tolist()
+        lows, highs = np.clip(found.bounds, -1, 1).tolist()
         size = (len(decisions.probed), decisions.distinct_probes)
         for i, (first, second) in enumerate(pairs):
             yield Comparison(
@@ -112,11 +112,11 @@ class _Batch:
         """McNemar's test, with Agresti and Min's interval."""
         probes, test = self.decisions.probes[0], self.settings.deciding
         error = np.sqrt(tests.paired_variance(only_a, only_b, probes))
+        centre, half_width = (only_a - only_b) / (probes + 2), special.ndtri(1 - self.settings.alpha / 2) * error
         return _Findings(
             test=test,
             p=tests.mcnemar(test, only_a, only_b),
-            centre=(only_a - only_b) / (probes + 2),
-            half_width=special.ndtri(1 - self.settings.alpha / 2) * error,
+            bounds=(centre - half_width, centre + half_width),
             error=error,
             freedom=np.full(len(error), 1e9),
             needs_splits=np.zeros(len(error), bool),
@@ -126,13 +126,6 @@ class _Batch:
     def _by_subjects(self, differences: Tally, only_a: Array, only_b: Array) -> _Findings:
         decisions, alpha = self.decisions, self.settings.alpha
         estimate = Estimate.of(differences)
-        error, freedom = estimate.error, estimate.freedom
-        half_width = special.stdtrit(freedom, 1 - alpha / 2) * error
-        # Where too few subjects differ for a verdict, the interval passes zero by what chance could have hidden.
-        too_few = estimate.least_p >= alpha
-        hidden = -np.log(alpha) / decisions.distinct_probes if len(decisions.probed) > 1 else np.inf
-        half_width = np.where(too_few, np.maximum(half_width, np.abs(estimate.mean) + hidden), half_width)
-
         others = {DURKALSKI: tests.durkalski(differences.hits.sum(axis=1), differences.probes.sum(axis=0))[1]}
         if len(decisions.probes) > 1:
             share = decisions.probes.mean() / min(map(_training_size, self.pairs[0]))
@@ -141,8 +134,9 @@ class _Batch:
         # Folds probe each image once however many there are, so more of them would not average its luck.
         images_recur = decisions.distinct_probes < len(decisions.split)
         removable = estimate.between_splits if images_recur else estimate.splits
-        needs_splits = (removable > error**2 / 2) & ~too_few
-        return _Findings(SUBJECT_T, estimate.p, estimate.mean, half_width, error, freedom, needs_splits, others)
+        needs_splits = (removable > estimate.error**2 / 2) & (estimate.least_p < alpha)
+        bounds = difference_bounds(estimate, decisions, alpha)
+        return _Findings(SUBJECT_T, estimate.p, bounds, estimate.error, estimate.freedom, needs_splits, others)
 
 
 def _training_size(entry: Entry) -> float:

@@ -27,9 +27,15 @@ class Counterparts:
         return cls(own, np.where(shared, found, len(own) + np.arange(len(found))), subjects)
 
 
+def is_features(run: Run) -> bool:
+    """Whether it ran on vectors from another program, which have no pixels to be known by."""
+    return bool(run.config["dataset"]["kind"] == "features")
+
+
 def has_row_numbers(run: Run) -> bool:
     """Whether its images came in an array, with no names of their own."""
-    return run.config["dataset"]["kind"] in ("array", "features") and all(map(str.isdecimal, run.data.names))
+    in_array = is_features(run) or run.config["dataset"]["kind"] == "array"
+    return in_array and all(map(str.isdecimal, run.data.names))
 
 
 def _by_pixels(a: Run, b: Run) -> tuple[Array, Array]:
