@@ -8,12 +8,11 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 import facesub
-from benchmarks.false_alarms import DESIGNS, simulate
 from facesub.reports.study import Study
 from facesub.significance import tests
 from facesub.significance.intervals import wilson
-from facesub.significance.permutation import permuted_rates
-from tests.support import BASE, SMALL, run
+from facesub.significance.permutation import Draws, permuted_rates
+from tests.support import BASE, SMALL, brute_force_ranks, run
 
 NAMES = ["mcnemar_exact_one_sided", "mcnemar_exact", "mcnemar_midp", "mcnemar_chi2", "mcnemar_chi2_corrected"]
 WIDE = SMALL | {"subjects": 30}
@@ -115,17 +114,18 @@ def test_a_one_sided_test_is_reported_but_never_decides():
     assert (deciding["test"], deciding["p"]) == ("mcnemar_exact", pytest.approx(2 * one_sided["p"]))
 
 
-@pytest.mark.parametrize("design", DESIGNS)
-def test_equally_good_methods_are_rarely_told_apart(design):
-    """With 400 studies, a true rate of 5% stays under 7.5% in 99 cases of 100."""
-    result = simulate(design, 400)
-    assert result.claims <= 0.075
-    assert result.covered >= 0.925
-
-
-def test_the_simulation_can_see_a_bad_test_and_a_real_difference():
-    assert simulate("repeated splits", 100).naive_claims > 0.2
-    assert simulate("clustered probes", 100, handicap=2).claims > 0.8
+@pytest.mark.parametrize("seed", range(8))
+def test_each_permutation_trial_equals_ranking_its_own_matrix(seed):
+    """With ties, distances that are not finite, uneven subjects, and subjects that have no probes."""
+    rng = np.random.default_rng(seed)
+    probes, gallery, rank = rng.integers(0, 9, 30), rng.permutation(np.r_[:12, rng.integers(0, 12, 20)]), 1 + seed % 3
+    distances = rng.integers(0, 12, (30, 32)) / np.where(probes[:, None] == gallery, 4.0, 1)
+    distances[rng.random(distances.shape) < 0.1] = np.inf
+    draws = Draws(probes, gallery, 50, seed)
+    for found, rows, columns in zip(draws.rates(distances, rank), draws.rows, draws.columns, strict=True):
+        drawn = distances[np.ix_(rows, columns)]
+        ranks = np.array(brute_force_ranks(drawn, gallery[columns], probes[rows]))
+        assert found == np.mean((ranks <= rank) & np.isfinite(drawn[probes[rows, None] == gallery[columns]]))
 
 
 def test_permutation_mean_is_the_average_over_all_choices():

@@ -47,7 +47,7 @@ def _effective_probes(rates: Array, estimate: Estimate, images: int) -> Array:
     the nearer the number moves to the worst case: one probe for each subject.
     """
     subjects, binomial = estimate.effective_subjects, rates * (1 - rates)
-    seen = subjects * np.maximum(estimate.error**2, binomial / images)
+    seen = subjects * np.where(binomial > 0, np.maximum(estimate.error**2, binomial / images), 0)
     return np.asarray((subjects * binomial + _UNSEEN_SUBJECTS) / (seen + _UNSEEN_SUBJECTS / subjects))
 
 

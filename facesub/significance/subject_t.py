@@ -89,7 +89,7 @@ class Estimate:
         effective_subjects = float(1 / np.square(weights).sum())
         factor = effective_subjects / (effective_subjects - 1) if probed > 1 else 1
 
-        changes = tally.rivals.copy()
+        changes = tally.rivals.astype(float)
         changes[:, :probed] += own
         total = tally.rivals.sum(axis=1)
         # Sums of squares about a mean. The subjects and pairs that are not stored are zeros.
