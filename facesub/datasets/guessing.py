@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from facesub.datasets.array_files import read_arrays
 from facesub.datasets.feret import is_feret_name
 from facesub.datasets.files import list_files, unwrapped
 from facesub.datasets.folder import images_among
@@ -13,13 +14,15 @@ from facesub.datasets.table import read_lines
 
 _ARRAYS = (".npz", ".npy", ".mat")
 _TABLES = (".csv", ".tsv", ".txt", ".lst", ".ext")
+_FEATURES = re.compile("feat|embed|descriptor|vector", re.IGNORECASE)
 _MANY_NUMBERS = 16
 
 
 def guess_dataset(path: Path) -> dict[str, Any]:
     """A config's `dataset` entry. What cannot be guessed is left for the data set to explain."""
     if path.suffix.lower() in _ARRAYS and not path.is_dir():
-        return {"kind": "array", "root": str(path)}
+        are_features = any(map(_FEATURES.search, read_arrays(path)))
+        return {"kind": "features" if are_features else "array", "root": str(path)}
     if path.suffix.lower() in _TABLES and not path.is_dir():
         return {"kind": _kind_of_table(path), "root": str(path)}
     files = list_files(path)
