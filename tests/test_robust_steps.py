@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.ndimage import gaussian_filter, median_filter
 
 from facesub.core.errors import UserError
@@ -64,3 +65,10 @@ def test_gamma():
     assert np.allclose(after(np.array([[0.0, 32], [1, 243]]), "gamma"), [[0, 2], [1, 3]])
     with pytest.raises(UserError, match="non-negative"):
         after(-SMOOTH, "gamma")
+
+
+@pytest.mark.parametrize("size", [(20, 24), (13, 17), (40, 48), (80, 96)])
+def test_subsample_takes_the_pixels_that_pillow_takes(size):
+    pixels = SMOOTH.astype(np.float32)
+    expected = Image.fromarray(pixels).resize(size, Image.Resampling.NEAREST)
+    assert np.array_equal(after(pixels, "subsample", width=size[0], height=size[1]), expected)

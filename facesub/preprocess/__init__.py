@@ -10,6 +10,7 @@ from facesub.preprocess.geometry import Align, Crop, Mask, Mirror, Resize
 from facesub.preprocess.gradient_orientation import GradientOrientation
 from facesub.preprocess.intensity import Equalize, Gamma, Standardize, UnitLength
 from facesub.preprocess.lbp import Lbp
+from facesub.preprocess.subsample import Subsample
 from facesub.preprocess.tan_triggs import TanTriggs
 
 STEPS = Registry[Step](
@@ -19,6 +20,7 @@ STEPS = Registry[Step](
     Equalize,
     Standardize,
     Resize,
+    Subsample,
     Crop,
     UnitLength,
     Mirror,
