@@ -33,6 +33,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # make bench ROWS="pca nmf" picks rows.
 bench: .venv/installed-bench

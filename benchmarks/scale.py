@@ -11,7 +11,7 @@ import yaml
 from tabulate import tabulate
 
 from benchmarks.harness import ROOT, SCRATCH, facesub_run, python
-from facesub.scorers.matcher import Matcher
+from facesub.scorers.nearest import Nearest
 
 
 def measured(*arguments):
@@ -31,7 +31,7 @@ def match(metric, gallery, probes):
     rng = np.random.default_rng(0)
     x, labels = rng.normal(size=(gallery + probes, 200)), rng.integers(0, gallery // 4, gallery)
     before, started = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
-    Matcher(metric, x[:gallery], labels, spread=np.ones(200)).match(x[gallery:], labels[:probes], [200], False)
+    Nearest(metric, spread=np.ones(200)).enrol(x[:gallery], labels).match(x[gallery:], labels[:probes], [200], False)
     print(time.perf_counter() - started, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e6)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from benchmarks.harness import Row, timed
-from facesub.scorers.matcher import Matcher
+from facesub.scorers.nearest import Nearest
 
 _SCIPY = {"l1": "cityblock", "l2": "euclidean", "cosine": "cosine"}
 
@@ -33,7 +33,9 @@ def _faiss(metric, gallery, probes):
 
 
 def _ours(metric, gallery, probes, own, widths):
-    return [found for found, _ in Matcher(metric, gallery, np.arange(len(gallery))).match(probes, own, widths, False)]
+    return [
+        found for found, _ in Nearest(metric).enrol(gallery, np.arange(len(gallery))).match(probes, own, widths, False)
+    ]
 
 
 def _ranks_are_exact(metric, gallery, probes, own, matches):

@@ -10,9 +10,10 @@ import click
 from facesub.cli import main
 from facesub.datasets import DATASETS
 from facesub.experiment.config.model import Config, Published
-from facesub.methods import METHODS, Method
 from facesub.preprocess import STEPS
 from facesub.protocols import PROTOCOLS
+from facesub.recognisers import RECIPES
+from facesub.recognisers.base import Recipe
 from facesub.results.settings import Significance
 from facesub.scorers.metrics import METRICS
 
@@ -71,8 +72,8 @@ def config_reference():
         *("## Data sets", "", *kinds(DATASETS)),
         *("## Steps", "", *kinds(STEPS)),
         *("## Protocols", "", *kinds(PROTOCOLS)),
-        *("## Methods", "", "Every method takes these options.", "", *option_table(Method)),
-        *kinds(METHODS, Method.model_fields),
+        *("## Methods", "", "Every method takes these options.", "", *option_table(Recipe)),
+        *kinds(RECIPES, Recipe.model_fields),
         *("## Metrics", "", "| Metric | Distance |", "|---|---|"),
         *(f"| `{name}` | {metric.description} |" for name, metric in METRICS.items()),
     ]

@@ -6,6 +6,8 @@ The names below are the Python API. They load on first use, so that the command 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from facesub.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from facesub.api import compare, fit, run
     from facesub.core.errors import UserError
@@ -13,7 +15,6 @@ if TYPE_CHECKING:
     from facesub.recognisers.model_file import load_model
     from facesub.results.storage import load_run
 
-__version__ = "0.1.0"
 __all__ = ["Subspace", "UserError", "compare", "fit", "load_model", "load_run", "run"]
 
 _HOMES = {

@@ -60,7 +60,7 @@ def conduct(
 ) -> Study:
     """Run a config and write it to `place(name)`, if that is a path."""
     from facesub.experiment.config.loading import located, validate
-    from facesub.experiment.execution import Execution
+    from facesub.experiment.execution import execute
     from facesub.experiment.plan import make_plan
     from facesub.reports.run_folder import write_run
 
@@ -70,11 +70,10 @@ def conduct(
         if out is not None:
             require_run_target(out)
         started = time.perf_counter()
-        execution = Execution(make_plan(config, allow_import, illustrate=report and config.photos and out is not None))
-        study = Study.of(execution.run(jobs, scheduler, time.perf_counter() - started))
+        plan = make_plan(config, allow_import, illustrate=report and config.photos and out is not None)
+        study = Study.of(execute(plan, jobs, scheduler, time.perf_counter() - started))
     if out is not None:
         write_run(study, out, report)
-    execution.forget()
     return study
 
 

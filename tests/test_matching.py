@@ -8,8 +8,9 @@ from sklearn.metrics.pairwise import additive_chi2_kernel
 from sklearn.neighbors import NearestCentroid
 
 from facesub.scorers import distances
-from facesub.scorers.matcher import RESIDUAL, Matcher
+from facesub.scorers.collaborative import Collaborative
 from facesub.scorers.metrics import METRICS
+from facesub.scorers.nearest import Nearest
 from tests.support import array_set, brute_force_ranks, flat_faces, run
 
 SCIPY = {"l1": "cityblock", "l2": "euclidean", "cosine": "cosine", "correlation": "correlation"}
@@ -32,7 +33,7 @@ def test_a_sweep_agrees_with_scipy(metric, compiled, monkeypatch):
     labels = rng.integers(0, 150, 600)
     own = rng.choice(labels, 70)
     for keep in (False, True):
-        found = Matcher(metric, gallery, labels, spread=spread).match(probes, own, [3, 10, 23], keep)
+        found = Nearest(metric, spread=spread).enrol(gallery, labels).match(probes, own, [3, 10, 23], keep)
         for width, (matches, scores) in zip([3, 10, 23], found, strict=True):
             expected = reference(metric, probes[:, :width], gallery[:, :width], spread[:width])
             assert matches.rank.tolist() == brute_force_ranks(expected, labels, own)
@@ -56,14 +57,14 @@ def test_ties_and_near_ties_rank_as_in_double_precision(seed, metric, scale, off
     gallery, probes = ((rng.integers(0, 3, (n, 4)) + offset) * float(scale) for n in (30, 20))
     labels = np.r_[0, 1, rng.integers(0, 12, 28)]
     own = rng.choice(labels, 20)
-    ((matches, _),) = Matcher(metric, gallery, labels).match(probes, own, [4], False)
+    ((matches, _),) = Nearest(metric).enrol(gallery, labels).match(probes, own, [4], False)
     assert matches.rank.tolist() == brute_force_ranks(cdist(probes, gallery, SCIPY[metric]), labels, own)
 
 
 def test_a_case_worked_by_hand():
     gallery, labels = np.array([[0.0], [1], [2], [4], [9]]), np.array([7, 7, 8, 9, 9])
     probes, own = np.array([[0.2], [3], [8], [5]]), np.array([7, 9, 7, 5])
-    ((matches, _),) = Matcher("l2", gallery, labels).match(probes, own, [1], False)
+    ((matches, _),) = Nearest("l2").enrol(gallery, labels).match(probes, own, [1], False)
     assert matches.rank.tolist() == [1, 2, 3, 4]  # right; tied; last; not enrolled
     assert matches.mate.tolist() == [0, 3, 1, -1]
     assert matches.rival.tolist() == [2, 2, 4, 3]
@@ -72,7 +73,7 @@ def test_a_case_worked_by_hand():
 @pytest.mark.parametrize("metric", ["cosine", "correlation", "mahalanobis_cosine"])
 def test_a_zero_vector_ties_with_everything(metric):
     gallery = np.random.default_rng(0).normal(size=(5, 3))
-    matcher = Matcher(metric, gallery, np.arange(5), spread=np.array([1.0, 2, 0]))
+    matcher = Nearest(metric, spread=np.array([1.0, 2, 0])).enrol(gallery, np.arange(5))
     ((matches, scores),) = matcher.match(np.zeros((5, 3)), np.arange(5), [3], True)
     assert matches.rank.tolist() == [5] * 5
     assert (scores == 1).all()
@@ -84,7 +85,7 @@ def test_collaborative_residuals_follow_from_scikit_learns_ridge(features):
     gallery, probes, labels = rng.normal(size=(12, features)), rng.normal(size=(4, features)), np.arange(12) % 4
     x, y = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (gallery, probes))
     codes = Ridge(alpha=0.01, fit_intercept=False).fit(x.T, y.T).coef_
-    found = Matcher(RESIDUAL, gallery, labels, ridge=0.01).distances(probes)
+    found = Collaborative(0.01).enrol(gallery, labels).distances(probes, features)
     for subject in range(4):
         a = codes[:, labels == subject]
         expected = np.linalg.norm(y - a @ x[labels == subject], axis=1) / np.linalg.norm(a, axis=1)
@@ -105,5 +106,5 @@ def test_class_means_decide_as_scikit_learns_nearest_centroid():
 @pytest.mark.parametrize("metric", METRICS)
 def test_no_image_is_at_a_negative_distance_from_itself(metric):
     x = np.random.default_rng(0).random((50, 9))
-    found = np.diag(Matcher(metric, x, np.arange(50), spread=np.ones(9)).distances(x))
+    found = np.diag(Nearest(metric, spread=np.ones(9)).enrol(x, np.arange(50)).distances(x, 9))
     assert 0 <= found.min() <= found.max() < 1e-6

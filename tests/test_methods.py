@@ -13,9 +13,9 @@ from sklearn.neighbors import kneighbors_graph
 
 import facesub
 from facesub.core import parallel
-from facesub.methods import METHODS, Training
-from facesub.methods.fusion import learn_weights
-from facesub.scorers.matcher import Matcher
+from facesub.methods import Training
+from facesub.recognisers import RECIPES
+from facesub.recognisers.fusion import learn_weights
 from tests.support import BASE, array_set, decisions, error, flat_faces, run
 
 EXAMPLES = {
@@ -53,7 +53,7 @@ def fitted(method, dimensions, x=None, labels=None):
     if x is None:
         x, labels = flat_faces()
     training = Training(x, labels, (24, 20) if x.shape[1] == 480 else x.shape[1:])
-    return METHODS.parse(method).fit(training, dimensions, np.random.default_rng(0)).projection
+    return RECIPES.parse(method).method.fit(training, dimensions, np.random.default_rng(0)).projection
 
 
 def assert_same_axes(found, expected, tolerance=1e-6):
@@ -63,7 +63,7 @@ def assert_same_axes(found, expected, tolerance=1e-6):
 
 
 def test_every_method_has_an_example():
-    assert {METHODS.parse(example).kind for example in EXAMPLES.values()} == METHODS.kinds.keys() - {"custom"}
+    assert {RECIPES.entry(example)["kind"] for example in EXAMPLES.values()} == RECIPES.kinds.keys() - {"custom"}
 
 
 @pytest.mark.parametrize("name", PROJECTIONS)
@@ -84,20 +84,36 @@ def test_each_image_is_projected_alone_and_nothing_is_altered(name):
 @pytest.mark.parametrize("name", [name for name in PROJECTIONS if name != "pixels"])
 def test_the_stated_limit_is_reached_and_nested_fits_can_be_cut(name):
     x, labels = flat_faces()
-    method = METHODS.parse(EXAMPLES[name])
-    whole = fitted(method, None)
+    method = RECIPES.parse(EXAMPLES[name]).method
+    whole = fitted(EXAMPLES[name], None)
     assert whole.dimensions == method.limit(Training(x, labels, (24, 20)).extent).most
     if method.nested:
         cut = whole.transform(x)[:, : whole.width(3)]
-        np.testing.assert_allclose(fitted(method, 3).transform(x), cut, atol=1e-7 * np.abs(cut).max())
+        np.testing.assert_allclose(fitted(EXAMPLES[name], 3).transform(x), cut, atol=1e-7 * np.abs(cut).max())
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_it_beats_chance_with_the_same_bits_on_any_number_of_cores(name, monkeypatch):
+def test_the_same_bits_on_any_number_of_cores_and_beside_any_method(name, monkeypatch):
     first = run(method=EXAMPLES[name])
-    assert np.mean([row["rate"] for row in first.rates()]) > 0.4  # chance is 0.125
     monkeypatch.setattr(parallel, "CORES", 1)
+    monkeypatch.setenv("FACESUB_CACHE", "empty")
     assert decisions(run(method=["pixels", EXAMPLES[name]] if name != "pixels" else name))[-2:] == decisions(first)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_it_keeps_subjects_apart_that_a_random_projection_mixes_up(name):
+    """Subjects differ along 5 patterns, under noise in every pixel. Six random axes get under half right."""
+    rng, labels = np.random.default_rng(0), np.repeat(np.arange(8), 12)
+    patterns = np.kron(rng.normal(size=(5, 6, 5)), np.ones((4, 4))).reshape(5, -1)
+    x = 200 + 4 * rng.normal(size=(8, 5))[labels] @ patterns + 14 * rng.normal(size=(96, 480))
+    study = {
+        "dataset": array_set(x.reshape(-1, 24, 20), labels),
+        "protocol": {"kind": "first", "gallery_per_subject": 8},
+    }
+    handicapped = {"multiplicative", "discriminable", "class_mean"}  # by few updates, whitened noise and mirroring
+    sketch = array_set(x @ rng.normal(size=(480, 6)), labels, "sketch.npz")
+    assert run(**study | {"dataset": sketch}, method="pixels").rates()[0]["rate"] < 0.5
+    assert run(**study, method=EXAMPLES[name]).rates()[0]["rate"] > (0.55 if name in handicapped else 0.85)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -253,9 +269,10 @@ def test_bayesian_distance_equals_the_formula_on_explicit_differences(rule):
         return (y**2 / values[-6:]).sum(axis=2) + residual / values[:-6].mean()
 
     projection = fitted({"kind": "bayesian", "rule": rule}, 6, x, labels)
-    matcher = Matcher("bayes", projection.transform(x), labels, signs=projection.signs())
     expected = distance(True) - (distance(False) if rule == "map" else 0)
-    np.testing.assert_allclose(matcher.distances(projection.transform(probes)), expected, rtol=1e-6)
+    np.testing.assert_allclose(
+        projection.between(projection.transform(probes), projection.transform(x)), expected, rtol=1e-6
+    )
 
 
 def test_discriminability_orders_components_as_the_f_ratio_does():

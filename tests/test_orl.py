@@ -10,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.linalg
 from PIL import Image
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, non_negative_factorization
 from sklearn.neighbors import KNeighborsClassifier
 
 import facesub
+from benchmarks.peer_study import unmixing
 from facesub.datasets import orl as module
 from tests.support import ROOT, error, run
 
@@ -41,28 +43,60 @@ def mean_rates(finished):
     }
 
 
-def test_default_lda_is_good_and_the_unstated_choices_decide(orl):
-    singular = {"kind": "lda", "label": "singular", "shrinkage": 0}
-    halfway = {"kind": "lda", "label": "halfway", "shrinkage": 0.5}
-    found = mean_rates(run(dataset=orl, protocol={"repeats": 30}, method=["lda", singular, halfway], dimensions=9))
-    assert found["lda", 40] >= 95.5
-    assert found["halfway", 40] == pytest.approx(96.4, abs=1.3)
-    assert found["singular", 40] == pytest.approx(41.5, abs=14)
+def nearest_neighbour_hits(features, split):
+    labels, probes = np.arange(400) // 10, split.probes["probes"]
+    peer = KNeighborsClassifier(1).fit(features[split.gallery], labels[split.gallery])
+    return peer.predict(features[probes]) == labels[probes]
 
 
-def test_table_1_agrees_with_an_independent_implementation(orl):
-    """A split's deviation is up to 3.5 points, so means over 6 and 8 splits differ with a deviation of 1.9."""
+def test_each_unstated_choice_of_lda_decides_every_probe_as_scipy_does(orl, orl_pixels):
+    choices = {"singular": (200, 0, "whitened"), "fisherfaces": (200, 0, "unit"), "halfway": (239, 0.5, "whitened")}
+    methods = [
+        {"kind": "lda", "label": label, "pca_dimensions": kept, "shrinkage": shrinkage, "scaling": scaling}
+        for label, (kept, shrinkage, scaling) in choices.items()
+    ]
+    finished = run(dataset=orl, protocol={"repeats": 1}, method=methods, dimensions=9)
+    x, (split,) = orl_pixels.reshape(400, -1).astype(float), finished.splits
+    coefficients = PCA(239, svd_solver="full").fit(x[split.training]).transform(x)
+    for outcome, (kept, shrinkage, scaling) in zip(finished.outcomes, choices.values(), strict=True):
+        y = coefficients[split.training, :kept]
+        means = y.reshape(40, 6, -1).mean(axis=1).repeat(6, axis=0)
+        within = (y - means).T @ (y - means)
+        within = (1 - shrinkage) * within + shrinkage * np.trace(within) / kept * np.eye(kept)
+        axes = scipy.linalg.eigh(means.T @ means, within)[1][:, -9:]
+        if scaling == "unit":
+            axes /= np.linalg.norm(axes, axis=0)
+        assert np.array_equal(finished.hits(outcome), nearest_neighbour_hits(coefficients[:, :kept] @ axes, split))
+    singular, fisherfaces, halfway = (row["rate"] for row in finished.rates())
+    assert singular < fisherfaces < halfway
+
+
+def test_default_lda_is_as_good_as_the_best_fixed_shrinkage(orl):
+    assert mean_rates(run(dataset=orl, protocol={"repeats": 20}, method="lda", dimensions=9))["lda", 40] >= 95.5
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_table_1_agrees_with_picard_and_scikit_learn_on_the_same_split(orl, orl_pixels):
+    settings = ["protocol={gallery_per_subject: 6, repeats: 1}"]
+    finished = facesub.run(ROOT / "configs/orl_table1.yaml", data=orl["root"], settings=settings)
+    found = {outcome.cell.method: finished.hits(outcome) for outcome in finished.outcomes}
+    x, (split,) = orl_pixels.reshape(400, -1).astype(float), finished.splits
+    pca = PCA(9, svd_solver="full").fit(x[split.training])
+    r = pca.transform(x)
     independent = {
-        "pca": (97.9, 91.8),
-        "fisherfaces": (98.9, 82.1),
-        "ica1": (97.2, 90.6),
-        "ica2": (96.6, 88.8),
-        "nmf": (96.2, 89.4),
+        "pca": r,
+        "ica1": r @ np.linalg.inv(unmixing(pca.components_)),
+        "ica2": r @ unmixing(r[split.training].T).T,
     }
-    finished = facesub.run(ROOT / "configs/orl_table1.yaml", data=orl["root"], settings=["protocol.subjects=[10, 40]"])
-    found = mean_rates(finished)
-    for method, rates in independent.items():
-        assert (found[method, 10], found[method, 40]) == pytest.approx(rates, abs=4.5)
+    for method, features in independent.items():
+        assert np.count_nonzero(found[method] != nearest_neighbour_hits(features, split)) <= 1
+    # NMF has many minima, so the peer encodes the images with our basis.
+    nmf = facesub.fit(ROOT / "configs/orl_table1.yaml", data=orl["root"], settings=[*settings, "method=nmf"])
+    basis = nmf.recogniser.projection.basis().astype(np.float32)
+    options = {"update_H": False, "solver": "mu", "beta_loss": "kullback-leibler", "tol": 0, "max_iter": 150}
+    codes = non_negative_factorization(x.astype(np.float32), H=basis, n_components=9, **options)[0]
+    assert np.count_nonzero(found["nmf"] != nearest_neighbour_hits(codes, split)) <= 2
+    assert found["nmf"].mean() > found["pca"].mean() - 0.08
     assert finished.provenance["converged"]
 
 

@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -52,16 +51,19 @@ def test_the_folder_keeps_the_contract(cli):
             assert "synthetic" in path.read_text(), path
 
 
-def test_the_same_rates_twice_with_any_jobs_and_from_the_stored_config(cli):
+def test_the_same_rates_twice_with_any_jobs_and_from_the_stored_config(cli, monkeypatch):
     study = config(method=FIVE, dimensions=[4, 7], metric=["l1", "cosine"], protocol={"subjects": [5, 8], "repeats": 2})
     cli("run", study, "--no-report", "--out", "a", "--jobs", 1)
-    in_process("run", study, "--no-report", "--out", "b", "--jobs", 2, env={"OPENBLAS_NUM_THREADS": "1"}, check=True)
+    alone = {"OPENBLAS_NUM_THREADS": "1", "FACESUB_CACHE": "b-cache"}
+    in_process("run", study, "--no-report", "--out", "b", "--jobs", 2, env=alone, check=True)
+    monkeypatch.setenv("FACESUB_CACHE", "c-cache")
     cli("run", "a/config.yaml", "--no-report", "--out", "c")
     for name in ("rates.csv", "outcomes.npz", "config.yaml"):
         assert len({Path(folder, name).read_bytes() for folder in "abc"}) == 1
 
 
 def test_one_pca_serves_every_method_size_and_metric_of_a_split(monkeypatch):
+    monkeypatch.setenv("FACESUB_CACHE", "empty")
     made, make = [], Eigenspace.__init__
     monkeypatch.setattr(Eigenspace, "__init__", lambda self, x: made.append(make(self, x)))
     finished = run(method=["pca", "lda", "ica"], dimensions=[2, 3, 4], metric=["l1", "l2"])
@@ -180,7 +182,7 @@ def started(*arguments):
 
 
 def some_fits_saved():
-    return len(list(Path("cache").glob("*"))) > 5
+    return len(list(Path("cache/fits").glob("*"))) > 5
 
 
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
@@ -223,6 +225,7 @@ def test_a_fit_that_cannot_fit_is_refused_before_the_images_are_read():
         dataset={"kind": "synthetic", "subjects": 3000, "width": 120, "height": 120},
         protocol={"gallery_per_subject": 8},
     )
+    resource = pytest.importorskip("resource")
     result = in_process("run", study, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30)))
     assert "fitting 'pca' on 24,000 images would need about" in result.stderr
     assert "Reading images" not in result.stderr
@@ -251,6 +254,7 @@ def test_a_dask_cluster_gives_the_same_rates_even_if_a_worker_is_killed(uninterr
             address = client.scheduler.address
         with started("--scheduler", address, "--out", "whole") as process:
             assert process.wait() == 0, process.stderr.read()
+        shutil.rmtree("cache/fits")
         with started("--scheduler", address, "--out", "wounded") as process:
             wait_for(some_fits_saved, process)
             processes[1].kill()

@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from facesub import __version__
 from facesub.cli.check import check
 from facesub.cli.compare import compare
 from facesub.cli.data import data
@@ -20,6 +19,7 @@ from facesub.cli.report import report
 from facesub.cli.run import run
 from facesub.cli.schema import schema
 from facesub.core.errors import UserError
+from facesub.core.version import __version__
 
 
 class _Messages(logging.Handler):

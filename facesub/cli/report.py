@@ -68,7 +68,7 @@ def report(
     from facesub.reports.verification import FALSE_ACCEPTS
     from facesub.results.entries import best_dimensions
     from facesub.results.merging import merged, named_runs
-    from facesub.results.publishing import new_output
+    from facesub.core.output import new_output
     from facesub.results.selection import Filter
 
     if attributes and table != "rates":

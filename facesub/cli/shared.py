@@ -53,7 +53,7 @@ def output(path: Path | None) -> Iterator[TextIO]:
     if path is None:
         yield sys.stdout
         return
-    from facesub.results.publishing import new_output
+    from facesub.core.output import new_output
 
     with new_output(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         yield file

@@ -27,8 +27,9 @@ class UserError(Exception):
         if len(self.problems) == 1:
             return self.problems[0].text
         lines = [f"  - {problem.text}" for problem in self.problems[:100]]
-        more = [f"  and {len(self.problems) - 100} more"] * (len(self.problems) > 100)
-        return "\n".join([f"{len(self.problems)} problems:", *lines, *more])
+        if len(self.problems) > len(lines):
+            lines.append(f"  and {len(self.problems) - len(lines)} more")
+        return "\n".join([f"{len(self.problems)} problems:", *lines])
 
 
 class Problems:

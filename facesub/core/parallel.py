@@ -7,14 +7,13 @@ Any number of threads then gives the same bits.
 
 import os
 import threading
-import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TypeVar
 
 import numpy as np
+from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
 from facesub.core.arrays import Array
@@ -22,31 +21,55 @@ from facesub.core.arrays import Array
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES: int = cpu_count()
 
-_helpers = ThreadPoolExecutor(CORES, thread_name_prefix="facesub-block")
-_lock = threading.Lock()
-_blas = ExitStack()
-_holders = 0
-_busy = 0
 _thread = threading.local()
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Hold BLAS to one thread. The limit is process-wide, so the last holder restores it."""
-    global _holders
-    with _lock:
-        if not _holders:
-            _blas.enter_context(threadpool_limits(1, user_api="blas"))
-        _holders += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _holders -= 1
-            if not _holders:
-                _blas.close()
+class Shared:
+    """A process-wide setting that stays in force for as long as any thread holds it."""
+
+    def __init__(self, setting: Callable[[], AbstractContextManager[object]]) -> None:
+        self._setting = setting
+        self._reset()
+        _in_every_fork(self._reset)
+
+    def _reset(self) -> None:
+        self._lock, self._stack, self._holders = threading.Lock(), ExitStack(), 0
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._stack.enter_context(self._setting())
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders = max(self._holders - 1, 0)
+                if not self._holders:
+                    self._stack.close()
+
+
+def _in_every_fork(reset: Callable[[], None]) -> None:
+    """A forked process has none of its parent's threads, and must not wait for them or their locks."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=reset)
+
+
+def _start_afresh() -> None:
+    global _helpers, _lock, _busy
+    _helpers, _lock, _busy = ThreadPoolExecutor(CORES, thread_name_prefix="facesub-block"), threading.Lock(), 0
+
+
+_helpers: ThreadPoolExecutor
+_lock: threading.Lock
+_busy: int
+_start_afresh()
+_in_every_fork(_start_afresh)
+
+one_blas_thread = Shared(lambda: threadpool_limits(1, user_api="blas")).held
 
 
 def _occupy(cores: int) -> None:
@@ -58,8 +81,9 @@ def _occupy(cores: int) -> None:
 def _recruit(wanted: int) -> int:
     """Claim up to `wanted` idle cores, counting the calling thread if nothing has yet."""
     global _busy
+    uncounted = 0 if getattr(_thread, "counted", False) else 1
     with _lock:
-        granted = max(0, min(wanted, CORES - _busy - (not getattr(_thread, "counted", False))))
+        granted = max(0, min(wanted, CORES - _busy - uncounted))
         _busy += granted
     return granted
 
@@ -98,24 +122,6 @@ def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Resu
             for helper in helpers:
                 helper.result()
     return [results[index] for index in range(len(items))]
-
-
-def each_quickest(function: Callable[[Item], None], items: Sequence[Item]) -> None:
-    """Like `each`, for many short calls.
-
-    Those can lose more by sharing Python's lock than other cores gain them, so a sample is timed both ways,
-    and the rest go the quicker way.
-    """
-    sample = min(len(items) // 8, 48)
-    with one_blas_thread():
-        started = time.perf_counter()
-        deque(map(function, items[:sample]), 0)
-        midway = time.perf_counter()
-        each(function, items[sample : 2 * sample])
-        if sample > CORES and time.perf_counter() - midway > midway - started:
-            deque(map(function, items[2 * sample :]), 0)
-        else:
-            each(function, items[2 * sample :])
 
 
 def as_finished(function: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[tuple[Item, Result]]:

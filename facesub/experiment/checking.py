@@ -7,7 +7,6 @@ from facesub.experiment.config.loading import located, validate
 from facesub.experiment.config.source import Source
 from facesub.experiment.plan import Plan, make_plan
 from facesub.options import fold_key
-from facesub.recognisers.pipeline import metrics_of
 
 
 def checked_plan(source: Source, allow_import: bool) -> Plan:
@@ -47,18 +46,13 @@ def describe_plan(plan: Plan) -> list[Block]:
         ]
         for first, *others in designs.values()
     ]
-    methods = [
-        [
-            context.methods[m].name,
-            some(sorted({size for task in tasks for size in task.sizes}, key=lambda size: str(size).zfill(12)), 12),
-            ", ".join(metrics_of(context.methods[m])),
-            str(len(tasks)),
-        ]
-        for m, tasks in grouped(plan.tasks, lambda task: task.method).items()
-    ]
-    shapes = some(
-        dict.fromkeys("×".join(map(str, images.shape[:1:-1])) for images in context.workspace.images.values())
-    )
+    methods = []
+    for r, tasks in grouped(plan.tasks, lambda task: task.recipe).items():
+        planned = {setting for task in tasks for setting in task.settings}
+        dimensions, metrics = zip(*filter(planned.__contains__, context.recipes[r].settings), strict=True)
+        asked = [some(dict.fromkeys(values), 12) for values in (dimensions, metrics)]
+        methods.append([context.recipes[r].name, *asked, str(len(tasks))])
+    shapes = some(dict.fromkeys("×".join(map(str, found.shape[:1:-1])) for found in context.images.pixels.values()))
     return [
         f"No problems. '{plan.config.name}' would use {count(len(data.names), 'image')} of "
         f"{count(len(data.subjects), 'subject')} from {data.title}, {shapes} after preprocessing.",

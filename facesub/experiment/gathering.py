@@ -9,15 +9,14 @@ from itertools import product
 
 import numpy as np
 
-from facesub import __version__
 from facesub.core.arrays import Array
 from facesub.core.errors import Problem, UserError, some
 from facesub.core.grouping import grouped
+from facesub.core.version import __version__
 from facesub.experiment.illustration import mistake_strips
 from facesub.experiment.plan import Plan
-from facesub.experiment.task import Task
+from facesub.experiment.task import Task, cell_of
 from facesub.experiment.task_result import TaskResult
-from facesub.recognisers.pipeline import metrics_of, sizes_of
 from facesub.results.coordinates import Cell
 from facesub.results.records import Outcome, Run
 from facesub.scorers.ranking import Matches
@@ -32,16 +31,12 @@ def gathered(plan: Plan, results: dict[Task, TaskResult], timings: dict[str, flo
     for task in plan.tasks:
         for outcome, scores in zip(results[task].outcomes, results[task].scores, strict=True):
             pieces[outcome.cell, outcome.probe_set, outcome.split].append((outcome, scores))
-        for size, reason in results[task].skipped:
-            skipped.setdefault((context.methods[task.method].name, size, designs[task.split]), reason)
+        for dimensions, reason in results[task].skipped:
+            skipped.setdefault((context.recipes[task.recipe].name, dimensions, designs[task.split]), reason)
     outcomes: list[Outcome] = []
     kept: dict[int, Array] = {}
-    for m, method in enumerate(context.methods):
-        cells = [
-            Cell({"method": method.name, "dimensions": size, "metric": metric})
-            for size in sizes_of(method)
-            for metric in metrics_of(method)
-        ]
+    for m, method in enumerate(context.recipes):
+        cells = [cell_of(method, setting) for setting in method.settings]
         keys = [
             (cell, name, split)
             for cell, name, split in product(cells, context.splits[0].probes, range(len(designs)))
@@ -63,13 +58,13 @@ def gathered(plan: Plan, results: dict[Task, TaskResult], timings: dict[str, flo
     provenance = {
         "versions": _versions(),
         "timings": timings,
-        "converged": all(f["converged"] for f in fits),
+        "converged": all(fit["converged"] is not False for fit in fits),
         "fits": fits,
     }
     strips = [strip for task in plan.tasks for strip in results[task].strips]
     run = Run(
         plan.config.name,
-        plan.config.spelled_out(),
+        plan.spelled_out(),
         plan.data,
         context.splits,
         outcomes,

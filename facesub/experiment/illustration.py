@@ -7,9 +7,8 @@ from PIL import Image, ImageOps
 
 from facesub.core.arrays import Array
 from facesub.datasets.base import Catalogue
-from facesub.methods.projection import Projection
-from facesub.preprocess.base import Steps
-from facesub.recognisers.workspace import Fold, Workspace
+from facesub.recognisers.base import Recogniser
+from facesub.recognisers.samples import Samples
 from facesub.results.entries import entries_of
 from facesub.results.records import Run, Strip
 
@@ -30,21 +29,20 @@ def thumbnails(images: Sequence[Array], spans: Sequence[tuple[float, float]] | N
     return np.array(pictures)
 
 
-def method_strips(
-    workspace: Workspace, name: str, steps: Steps, projection: Projection, fold: Fold, probes: Array
-) -> list[Strip]:
-    """The mean and first basis images, and a few probes beside their reconstructions."""
-    images = workspace.images[steps][:, 0]
+def method_strips(name: str, recogniser: Recogniser, training: Samples, probes: Samples) -> list[Strip]:
+    """For a single projection: the mean and first basis images, and a few probes beside their reconstructions."""
+    (steps, projection), *others = recogniser.projections
+    images, rows = probes.images.pixels[steps][:, 0], probes.images.rows[probes.positions]
     shape = images.shape[1:]
-    if len(shape) != 2 or min(shape) < 2:
+    if others or len(shape) != 2 or min(shape) < 2:
         return []
     title = f"{name} ({projection.dimensions})"
     strips = []
     if (basis := projection.basis()) is not None:
-        mean = workspace.training(steps, fold.training).x.mean(axis=0)
+        mean = training.images.training(steps, training.positions).x.mean(axis=0)
         shown = [image.reshape(shape) for image in (mean, *basis[:_BASIS_IMAGES])]
         strips.append(Strip("basis", title, ["mean", *map(str, range(1, len(shown)))], thumbnails(shown)))
-    originals = images[np.unique(probes[np.linspace(0, len(probes) - 1, _EXAMPLES).astype(int)])]
+    originals = images[np.unique(rows[np.linspace(0, len(rows) - 1, _EXAMPLES).astype(int)])]
     if (rebuilt := projection.reconstruct(originals.reshape(len(originals), -1))) is not None:
         shown = [image.reshape(shape) for pair in zip(originals, rebuilt, strict=True) for image in pair]
         spans = [(float(image.min()), float(image.max())) for image in originals for _ in range(2)]

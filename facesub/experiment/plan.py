@@ -1,8 +1,9 @@
 """From a config to its images, splits and tasks, with every problem found on the way."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -15,22 +16,18 @@ from facesub.datasets.base import Catalogue
 from facesub.datasets.synthetic import CREDIT as SYNTHETIC_CREDIT
 from facesub.experiment import feasibility
 from facesub.experiment.config.model import Config
+from facesub.experiment.scheduling import make_tasks
 from facesub.experiment.task import Context, Task
-from facesub.preprocess.base import Steps
 from facesub.preprocess.loading import Loaded, Loader
 from facesub.protocols.base import Design, Split
-from facesub.recognisers.pipeline import Size, fit_groups, metrics_of, sizes_of
-from facesub.recognisers.system import pipelines
-from facesub.recognisers.workspace import Workspace
+from facesub.recognisers.base import Extents, Recipe, Setting
+from facesub.recognisers.samples import Images
 from facesub.results.records import Data
-
-_ALL_SCORES_BYTES = 32e6
-_FIRST_SCORES_BYTES = 100e6
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`config` has every default filled in. `skipped_steps` were already applied to the files.
+    """`config` has the protocol's defaults filled in.
 
     `task_bytes` is roughly the memory of the largest task. `images_key` changes whenever the images may have.
     """
@@ -42,76 +39,69 @@ class Plan:
     tasks: list[Task]
     notes: list[str]
     overlap: bool
-    skipped_steps: Steps
     task_bytes: int
     images_key: str
+
+    def spelled_out(self) -> dict[str, Any]:
+        """The config with every default and label filled in."""
+        spelled = self.config.spelled_out()
+        spelled["method"] = [method.spelled_out() | {"label": method.name} for method in self.config.method]
+        return spelled
 
 
 def make_plan(config: Config, allow_import: bool = False, illustrate: bool = False) -> Plan:
     problems = Problems()
-    feasibility.check_methods(config, allow_import, problems)
-    untrusted = not allow_import and any(any(method.imports()) for method in config.methods)
-    if untrusted or feasibility.cell_count(config.methods) > limits.CELLS:
-        problems.raise_any()
+    recipes = feasibility.recipes_of(config, allow_import, problems)
     with problems.catch("dataset"):
         catalogue = config.dataset.open()
         with problems.catch("protocol"):
-            planner = _Planner(config, config.protocol.needed(catalogue), problems)
-            plan = planner.plan(illustrate)
+            plan = _Planner(config, recipes, config.protocol.needed(catalogue), problems).plan(illustrate)
     problems.raise_any()
     return plan
 
 
 class _Planner:
-    def __init__(self, config: Config, catalogue: Catalogue, problems: Problems) -> None:
-        self.config, self.catalogue, self.problems = config, catalogue, problems
-        self.methods, self.labels = config.methods, catalogue.labels
-        self.skipped_steps: Steps = ()
-        self.before = config.preprocess
-        self.notes = list(catalogue.notes)
-        self.front_ends = [steps for method in self.methods for _, steps in pipelines(method, self.before)]
+    def __init__(self, config: Config, recipes: list[Recipe], catalogue: Catalogue, problems: Problems) -> None:
+        self.config, self.recipes, self.catalogue, self.problems = config, recipes, catalogue, problems
+        self.labels, self.notes = catalogue.labels, list(catalogue.notes)
+        self.front_ends = [steps for recipe in recipes for steps, _, _ in recipe.front_ends()]
         self.shapes: feasibility.Shapes = dict.fromkeys(self.front_ends, (1, 1 << 15, 1 << 15))
+        self.blank = np.zeros(len(self.labels), bool)
         self.task_bytes = 0
 
     def plan(self, illustrate: bool) -> Plan:
-        loaded = self._load()
         # Even if some images are faulty, the protocol and the methods can be checked.
-        blank = loaded.blank if loaded else np.zeros(len(self.labels), bool)
+        loaded = self._load()
         if loaded and loaded.copies:
             design = self.config.protocol.design(self.catalogue, loaded.copies, self.config.seed)
         else:
             design = self._design_if_distinct
-        feasibility.check_volume(self.methods, design.splits)
-        self.notes += (loaded.notes if loaded else []) + design.notes
-        self._check_blanks(design, blank)
-        sizes = self._feasible_sizes(design.splits, blank)
-        for i, method in enumerate(self.methods):
+        feasibility.check_volume(self.recipes, design.splits)
+        self.notes += design.notes
+        if loaded:
+            self.blank = loaded.blank
+            self.notes += loaded.notes
+            self._check_blanks(design.splits)
+        settings = self._feasible_settings(design.splits)
+        for i, recipe in enumerate(self.recipes):
             with self.problems.catch("method", i):
                 if loaded:
-                    feasibility.check_signs(method, self.before, loaded.images)
+                    feasibility.check_traits(recipe, loaded.images, design.splits[0].leave_out)
         self.problems.raise_any()
         assert loaded is not None
-        named = tuple(method.model_copy(update={"label": method.name}) for method in self.config.method)
-        config = self.config.model_copy(update={"protocol": design.protocol, "method": named})
-        workspace = Workspace.of(loaded, self.labels)
-        context = Context(workspace, self.methods, self.before, design.splits, config.seed)
-        tasks = self._tasks(design.splits, sizes, illustrate)
+
+        config = self.config.model_copy(update={"protocol": design.protocol})
+        images = Images(loaded.images, self.labels, _first_of_identical(loaded))
+        context = Context(images, self.blank, self.recipes, design.splits, config.seed)
+        tasks = make_tasks(context, settings, config.keep_scores, illustrate)
+        data = self._data(loaded)
         return Plan(
-            config,
-            self.catalogue,
-            self._data(loaded),
-            context,
-            tasks,
-            self.notes,
-            design.overlap,
-            self.skipped_steps,
-            self.task_bytes,
-            loaded.key,
+            config, self.catalogue, data, context, tasks, self.notes, design.overlap, self.task_bytes, loaded.key
         )
 
     @cached_property
     def _design_if_distinct(self) -> Design:
-        """The design if no two images are identical, which is known before they are read."""
+        """The design if no image is a copy of another, which is known before they are read."""
         return self.config.protocol.design(self.catalogue, [], self.config.seed)
 
     def _load(self) -> Loaded | None:
@@ -132,18 +122,19 @@ class _Planner:
             return True
         training = self.labels[max(splits, key=lambda split: len(split.training)).training]
         known = len(self.problems.found)
-        for i, method in enumerate(self.methods):
+        for i, recipe in enumerate(self.recipes):
             with self.problems.catch("method", i):
-                need = feasibility.fit_memory(method, self.before, self.shapes, training, len(self.labels))
+                need = recipe.memory(feasibility.extents(self.shapes, training), len(self.labels))
                 self.task_bytes = max(self.task_bytes, need)
                 limits.require_memory(
                     held + need,
-                    f"fitting '{method.name}' on {len(training):,} images",
+                    f"fitting '{recipe.name}' on {len(training):,} images",
                     "Shrink the images with 'resize', or use fewer images or dimensions.",
                 )
         return len(self.problems.found) == known
 
-    def _check_blanks(self, design: Design, blank: Array) -> None:
+    def _check_blanks(self, splits: list[Split]) -> None:
+        blank = self.blank
         if not blank.any():
             return
         names = some(self.catalogue.faces[i].name for i in np.flatnonzero(blank))
@@ -151,74 +142,45 @@ class _Planner:
             f"Found {count(int(blank.sum()), 'blank image')}: {names}. As a probe it counts as a miss; "
             "it is neither trained on nor matched."
         )
-        for split in design.splits:
+        for split in splits:
             if len(set(self.labels[split.gallery[~blank[split.gallery]]])) < 2 or blank[split.training].all():
                 raise UserError(f"too many images are blank for recognition: {names}.")
 
-    def _feasible_sizes(self, splits: list[Split], blank: Array) -> dict[tuple[int, int], list[Size]]:
-        """The sizes to run, by split and method. A size runs on all the repeats of a design or on none."""
-        designs = grouped(range(len(splits)), lambda i: (splits[i].subjects, splits[i].gallery_per_subject))
-        feasible: dict[tuple[int, int], list[Size]] = {}
-        for m, method in enumerate(self.methods):
-            refused: defaultdict[str, list[Size]] = defaultdict(list)
-            for repeats in designs.values():
-                trainings = (self._training_labels(splits[i], blank) for i in repeats)
-                kinds = list({(len(labels), len(np.unique(labels))): labels for labels in trainings}.values())
+    def _feasible_settings(self, splits: list[Split]) -> dict[tuple[int, int], list[Setting]]:
+        """The settings to run, by split and recipe. A setting runs on all the repeats of a design or on none."""
+        designs = grouped(range(len(splits)), lambda i: (splits[i].subjects, splits[i].gallery_per_subject)).values()
+        trainings = [self._distinct_trainings([splits[i] for i in repeats]) for repeats in designs]
+        feasible: dict[tuple[int, int], list[Setting]] = {}
+        for r, recipe in enumerate(self.recipes):
+            refused: defaultdict[str, list[int | str]] = defaultdict(list)
+            for repeats, extents in zip(designs, trainings, strict=True):
                 allowed = []
-                for size in sizes_of(method):
-                    reasons = (feasibility.obstacle(method, self.before, size, self.shapes, labels) for labels in kinds)
+                for setting in recipe.settings:
+                    reasons = (recipe.obstacle(setting, own) for own in extents)
                     if reason := next(filter(None, reasons), None):
-                        refused[reason].append(size)
+                        refused[reason].append(setting.dimensions)
                     else:
-                        allowed.append(size)
-                feasible |= {(i, m): allowed for i in repeats}
-            possible = any(feasible[i, m] for i in range(len(splits)))
-            for reason, sizes in refused.items():
-                asked = f" at {some(dict.fromkeys(sizes), 12)} dimensions" if isinstance(sizes[0], int) else ""
-                if possible:
-                    self.notes.append(f"Skipped '{method.name}'{asked}: {reason}")
+                        allowed.append(setting)
+                feasible |= {(i, r): allowed for i in repeats}
+            for reason, dimensions in refused.items():
+                asked = (
+                    f" at {some(dict.fromkeys(dimensions), 12)} dimensions" if isinstance(dimensions[0], int) else ""
+                )
+                if any(feasible[i, r] for i in range(len(splits))):
+                    self.notes.append(f"Skipped '{recipe.name}'{asked}: {reason}")
                 else:
-                    self.problems.add(f"'{method.name}' cannot run{asked}: {reason}", "method", m)
+                    self.problems.add(f"'{recipe.name}' cannot run{asked}: {reason}", "method", r)
         return feasible
 
-    def _training_labels(self, split: Split, blank: Array) -> Array:
-        training = split.training[~blank[split.training]]
-        if split.leave_out:
-            training = training[training != next(iter(split.probes.values()))[0]]
-        return np.asarray(self.labels[training])
-
-    def _splits_with_scores(self, splits: list[Split], sizes: dict[tuple[int, int], list[Size]]) -> set[int]:
-        volumes = np.zeros(len(splits))
-        for (i, m), allowed in sizes.items():
-            queries = sum(len(splits[i].queries(name)) for name in splits[i].probes)
-            volumes[i] += 4 * len(allowed) * len(metrics_of(self.methods[m])) * queries * len(splits[i].gallery)
-        if self.config.keep_scores == "all" or (
-            self.config.keep_scores == "auto" and volumes.sum() <= _ALL_SCORES_BYTES
-        ):
-            limits.require_memory(
-                2 * volumes.sum(), "Keeping all the scores", "Use 'keep_scores: auto', or fewer cells."
-            )
-            return set(range(len(splits)))
-        firsts = [i for i, split in enumerate(splits) if split.number == 0]
-        return (
-            set(firsts) if self.config.keep_scores == "auto" and volumes[firsts].sum() <= _FIRST_SCORES_BYTES else set()
-        )
-
-    def _tasks(self, splits: list[Split], sizes: dict[tuple[int, int], list[Size]], illustrate: bool) -> list[Task]:
-        """Split by split, so that the methods of one split share its PCA while it is at hand."""
-        keep = self._splits_with_scores(splits, sizes)
-        tasks = [
-            Task(i, m, tuple(served), left_out, i in keep)
-            for i, split in enumerate(splits)
-            for left_out in (next(iter(split.probes.values())).tolist() if split.leave_out else [None])
-            for m, method in enumerate(self.methods)
-            if sizes[i, m]
-            for _, served in reversed(fit_groups(method, sizes[i, m]))
-        ]
-        for own in grouped(range(len(tasks)), lambda t: self.methods[tasks[t].method].name).values():
-            shown = max(own, key=lambda t: len(splits[tasks[t].split].training) * (splits[tasks[t].split].number == 0))
-            tasks[shown] = replace(tasks[shown], illustrate=illustrate)
-        return tasks
+    def _distinct_trainings(self, splits: list[Split]) -> list[Extents]:
+        found = {}
+        for split in splits:
+            training = split.training[~self.blank[split.training]]
+            if split.leave_out:
+                training = training[training != next(iter(split.probes.values()))[0]]
+            labels = self.labels[training]
+            found[len(labels), len(np.unique(labels))] = feasibility.extents(self.shapes, labels)
+        return list(found.values())
 
     def _data(self, loaded: Loaded) -> Data:
         catalogue, synthetic = self.catalogue, bool(loaded.synthetic.any())
@@ -236,3 +198,10 @@ class _Planner:
         return Data(
             title, credit, fingerprint, synthetic, names, identities, catalogue.subjects, self.labels, attributes
         )
+
+
+def _first_of_identical(loaded: Loaded) -> Array:
+    """For each image, the first with the same pixels and eyes."""
+    firsts: dict[tuple[str, bytes], int] = {}
+    eyes = [b"" if found is None else found.tobytes() for found in loaded.eyes]
+    return np.array([firsts.setdefault(key, i) for i, key in enumerate(zip(loaded.identities, eyes, strict=True))])

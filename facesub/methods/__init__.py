@@ -1,10 +1,8 @@
 """Projection methods. A new one is a file and a name in the list below."""
 
-from facesub.methods.base import METHODS, AnyMethod, Method, Training
+from facesub.methods.base import Method, Training
 from facesub.methods.bayesian import Bayesian
-from facesub.methods.custom import Custom, find_installed
-from facesub.methods.discriminable import Discriminable
-from facesub.methods.fusion import Fusion
+from facesub.methods.custom import Custom
 from facesub.methods.ica import Ica
 from facesub.methods.kernel_lda import KernelLda
 from facesub.methods.kernel_pca import KernelPca
@@ -16,7 +14,6 @@ from facesub.methods.pca2d import Pca2d
 from facesub.methods.pixels import Pixels
 from facesub.methods.projection import Fit, Linear
 
-__all__ = ["METHODS", "AnyMethod", "Fit", "Linear", "Method", "Training"]
+__all__ = ["METHODS", "Fit", "Linear", "Method", "Training"]
 
-METHODS.add(Pixels, Pca, Lda, Ica, Nmf, Pca2d, Lpp, KernelPca, KernelLda, Bayesian, Discriminable, Fusion, Custom)
-METHODS.find_installed = find_installed
+METHODS: list[type[Method]] = [Pixels, Pca, Lda, Ica, Nmf, Pca2d, Lpp, KernelPca, KernelLda, Bayesian, Custom]

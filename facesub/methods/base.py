@@ -3,26 +3,18 @@
 import math
 import threading
 from abc import abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
-from pydantic import model_validator
 
-from facesub.core import limits
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError, count
 from facesub.methods.eigenspace import Eigenspace
 from facesub.methods.projection import Fit
-from facesub.options import AnyCase, Count, Kind, Registry, expecting, fold_key, option
-from facesub.options.ranges import Dimensions
-from facesub.preprocess import StepList
-from facesub.scorers.matcher import RESIDUAL, Classifier
-from facesub.scorers.metrics import Metrics
+from facesub.options import Count, Kind, expecting
 
-PcaSize = Annotated[Count | Literal["auto", "n-1", "n-c"], expecting("a whole number, 'n-1', 'n-c' or 'auto'")]
+PcaDimensions = Annotated[Count | Literal["auto", "n-1", "n-c"], expecting("a whole number, 'n-1', 'n-c' or 'auto'")]
 
 
 @dataclass(frozen=True)
@@ -51,6 +43,7 @@ class TooManyDimensions(UserError):
 
     def __init__(self, most: int, name: str) -> None:
         super().__init__(f"the training images are so alike that they allow at most {most} {name} dimensions")
+        self.most = most
 
 
 class Training:
@@ -72,7 +65,7 @@ class Training:
 
 
 class Method(Kind):
-    """The options that every method takes."""
+    """Turns rows of pixels into features. The runner reads its traits, and never asks for its name."""
 
     needs_labels: ClassVar[bool] = False
     """It learns from pairs of images of one subject."""
@@ -84,18 +77,7 @@ class Method(Kind):
     sized: ClassVar[bool] = True
     """It takes `dimensions`."""
     own_metric: ClassVar[str | None] = None
-
-    label: str | None = option(None, "Its name in the results. By default its kind.", min_length=1, max_length=200)
-    dimensions: Dimensions | None = option(None, "Overrides the run's `dimensions`.")
-    metric: Metrics | None = option(None, "Overrides the run's `metric`.")
-    preprocess: StepList = option((), "Steps for this method alone, applied after the run's.")
-    classifier: Annotated[Classifier, AnyCase] = option(
-        "nearest", "The nearest gallery image, the nearest class mean, or collaborative representation."
-    )
-    ridge: float = option(0.001, "The ridge of the `collaborative` classifier.", ge=1e-12)
-    tune: dict[str, Any] | None = option(
-        None, "`{option: [values]}` to choose among by cross-validation on each split's training images."
-    )
+    """The name of its own distance, which its projection computes in `between`."""
 
     @abstractmethod
     def fit(self, training: Training, dimensions: int | None, rng: np.random.Generator) -> Fit:
@@ -117,59 +99,28 @@ class Method(Kind):
 
     @property
     def name(self) -> str:
-        """Its label, or the default one."""
-        return self.label or self.kind
+        """Its default label."""
+        return self.kind
 
     @property
-    def fixed_metric(self) -> str | None:
-        """What stands in the metric's place where the method or its classifier needs none."""
-        return RESIDUAL if self.classifier == "collaborative" else self.own_metric
-
-    def parts(self) -> tuple["Method", ...]:
-        """The methods inside this one."""
-        return ()
-
-    def imports(self) -> Iterator[str]:
-        """The classes that running it would import on the config's word alone."""
-        for variant in self.variants():
-            for part in variant.parts():
-                yield from part.imports()
-
-    def variants(self) -> list[Self]:
-        """The untuned methods that `tune` chooses among. It chooses dimensions and metric within each."""
-        if not self.tune:
-            return [self]
-        given = {key: value for key, value in self.spelled_out().items() if key not in ("kind", "tune")}
-        swept = {key: [values] if key in ("dimensions", "metric") else values for key, values in self.tune.items()}
-        return [
-            self.model_validate(given | dict(zip(swept, values, strict=True))) for values in product(*swept.values())
-        ]
-
-    @model_validator(mode="after")
-    def _check_common_options(self) -> Self:
-        if self.own_metric and self.classifier == "collaborative":
-            raise ValueError(f"'{self.kind}' has a distance of its own, so it cannot be collaborative")
-        if self.tune:
-            given = {key: value for key, value in self.spelled_out().items() if key not in ("kind", "tune")}
-            tune: dict[str, Any] = {}
-            for key, values in ((fold_key(key), values) for key, values in self.tune.items()):
-                if key in ("label", "tune"):
-                    raise ValueError(f"'{key}' cannot be tuned")
-                if key in ("dimensions", "metric"):
-                    tune[key] = self.model_validate(given | {key: values}).spelled_out().get(key)
-                elif isinstance(values, list | tuple) and 0 < len(values) <= limits.CANDIDATES:
-                    tune[key] = [self.model_validate(given | {key: v}).spelled_out().get(key) for v in values]
-                if not tune.get(key):
-                    raise ValueError(f"'tune' needs a list of 1 to {limits.CANDIDATES:,} values for '{key}'")
-            if (candidates := math.prod(map(len, tune.values()))) > limits.CANDIDATES:
-                raise ValueError(f"'tune' makes {candidates:,} candidates; the limit is {limits.CANDIDATES:,}")
-            object.__setattr__(self, "tune", tune)
-            self.variants()
+    def core(self) -> "Method":
+        """The method that meets the images, if this one only works on another's features."""
         return self
 
+    @property
+    def imported(self) -> str | None:
+        """The class that running it would import on the config's word alone."""
+        return None
 
-METHODS = Registry[Method]("method")
-AnyMethod = Annotated[Method, METHODS]
+    @property
+    def picks_on_probes(self) -> bool:
+        """Its fit has `checkpoints`."""
+        return False
+
+    @classmethod
+    def path_to(cls, name: str) -> list[str]:
+        """Where an option that `tune` or `vary` names lies in the method's entry."""
+        return name.split(".")
 
 
 def pca_limit(extent: Extent, title: str) -> Limit:
@@ -179,9 +130,11 @@ def pca_limit(extent: Extent, title: str) -> Limit:
     return Limit(most, f"{cause} allow at most {most} {title} dimensions")
 
 
-def pca_size(size: PcaSize, extent: Extent) -> int:
+def count_pca_dimensions(asked: PcaDimensions, extent: Extent) -> int:
     """A `pca_dimensions` option as a number; 'auto' is n − 1."""
     most = pca_limit(extent, "PCA")
-    if isinstance(size, int) and size > most.most:
-        raise UserError(f"pca_dimensions is {size}, but {most.reason}.")
-    return size if isinstance(size, int) else min(most.most, extent.images - (extent.subjects if size == "n-c" else 1))
+    if isinstance(asked, int) and asked > most.most:
+        raise UserError(f"pca_dimensions is {asked}, but {most.reason}.")
+    if isinstance(asked, int):
+        return asked
+    return min(most.most, extent.images - (extent.subjects if asked == "n-c" else 1))

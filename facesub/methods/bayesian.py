@@ -5,18 +5,19 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from facesub.core.arrays import Array
+from facesub.core.arrays import Array, class_means, squared_distances
 from facesub.core.parallel import matmul
 from facesub.methods.base import Extent, Limit, Method, TooManyDimensions, Training
 from facesub.methods.eigenspace import leading
 from facesub.methods.projection import Fit, Projection
 from facesub.options import AnyCase, option
-from facesub.scorers.matcher import QUADRATIC, class_means
 
 
 @dataclass(frozen=True, eq=False)
 class Quadratic(Projection):
     """The distance of a difference d is `residual` × ‖d‖² + Σ weightsᵢ (d · axesᵢ)²."""
+
+    stored_as = "quadratic"
 
     mean: Array
     axes: Array
@@ -35,8 +36,9 @@ class Quadratic(Projection):
         centred = x - self.mean
         return np.hstack([centred * np.sqrt(abs(self.residual)), centred @ self.axes * np.sqrt(np.abs(self.weights))])
 
-    def signs(self) -> Array:
-        return np.concatenate([np.full(len(self.mean), np.sign(self.residual)), np.sign(self.weights)])
+    def between(self, probes: Array, gallery: Array) -> Array:
+        signs = np.concatenate([np.full(len(self.mean), np.sign(self.residual)), np.sign(self.weights)])
+        return squared_distances(probes, gallery, signs)
 
     def basis(self) -> Array:
         return self.axes.T[: self.kept]
@@ -51,7 +53,7 @@ class Bayesian(Method):
     kind = "bayesian"
     needs_labels = True
     nested = False
-    own_metric = QUADRATIC
+    own_metric = "bayes"
     rule: Annotated[Literal["ml", "map"], AnyCase] = option(
         "ml", "`ml` uses same-subject differences alone; `map` subtracts the same for different subjects."
     )

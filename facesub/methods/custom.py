@@ -3,7 +3,6 @@
 import inspect
 import pkgutil
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -14,27 +13,10 @@ from facesub.core.arrays import Array
 from facesub.core.errors import UserError
 from facesub.methods.base import Extent, Limit, Method, Training
 from facesub.methods.projection import Fit, Projection
-from facesub.options import Scalar, option
+from facesub.options import fold_key, option
+from facesub.options.trees import typed
 
 ENTRY_POINTS = "facesub.methods"
-
-
-def _typed(value: Any) -> Any:
-    """Nothing declares these options' types, so unquoted text is read by the rules of YAML 1.2."""
-    if isinstance(value, Mapping):
-        return {str(key): _typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_typed(item) for item in value]
-    if not isinstance(value, Scalar):
-        return value
-    if not value.quoted:
-        if value.lower() in ("true", "false"):
-            return value.lower() == "true"
-        if re.fullmatch(r"[-+]?[0-9]{1,100}", value):
-            return int(value)
-        if re.fullmatch(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?", value):
-            return float(value)
-    return str(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,15 +53,22 @@ class Custom(Method):
     installed: ClassVar[str | None] = None
     """The class that an entry point vouches for."""
     target: str = option(..., "Its dotted name, such as `sklearn.decomposition.KernelPCA`.", alias="class")
-    options: Annotated[dict[str, Any], BeforeValidator(_typed)] = option({}, "Keyword arguments for the class.")
+    options: Annotated[dict[str, Any], BeforeValidator(typed)] = option({}, "Keyword arguments for the class.")
     dimensions_option: str = option("n_components", "The argument that receives `dimensions`, unless that is `all`.")
 
     @property
     def name(self) -> str:
-        return self.label or (self.kind if self.installed else re.split(r"[.:]", self.target)[-1])
+        return self.kind if self.installed else re.split(r"[.:]", self.target)[-1]
 
-    def imports(self) -> Iterator[str]:
-        return (variant.target for variant in self.variants() if variant.target != self.installed)
+    @property
+    def imported(self) -> str | None:
+        return None if self.target == self.installed else self.target
+
+    @classmethod
+    def path_to(cls, name: str) -> list[str]:
+        """A name that is no option of facesub's is an argument of the class."""
+        path = name.split(".")
+        return path if fold_key(path[0]) in cls.option_names() else ["options", *path]
 
     def limit(self, extent: Extent) -> Limit:
         self._class()

@@ -52,7 +52,11 @@ class Ica(Method):
 
     @property
     def name(self) -> str:
-        return self.label or f"ica{self.architecture}"
+        return f"ica{self.architecture}"
+
+    @property
+    def picks_on_probes(self) -> bool:
+        return self.checkpoint != "last"
 
     def limit(self, extent: Extent) -> Limit:
         if self.architecture == 1 and extent.pixels < extent.images:
@@ -83,7 +87,7 @@ class Ica(Method):
             return Linear(space.mean, matmul(v, mix), generative=True)
 
         last = solutions[-1]
-        checkpoints = tuple(map(projection, solutions)) if self.checkpoint != "last" else ()
+        checkpoints = tuple(map(projection, solutions)) if self.picks_on_probes else ()
         details = {"iterations": last.iterations, "objective": last.objective}
         return Fit(projection(last), last.converged, details, checkpoints)
 

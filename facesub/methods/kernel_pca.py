@@ -19,6 +19,8 @@ from facesub.options import AnyCase, Count, expecting, option
 class KernelMap(Projection):
     """features = (k(x − mean, support) − offsets) @ weights. The columns of `weights` sum to zero."""
 
+    stored_as = "kernel_map"
+
     kernel: str
     gamma: float
     degree: int

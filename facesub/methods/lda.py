@@ -5,14 +5,13 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from facesub.core.arrays import Array
+from facesub.core.arrays import Array, class_means
 from facesub.core.errors import UserError
 from facesub.core.parallel import matmul
-from facesub.methods.base import Extent, Limit, Method, PcaSize, TooManyDimensions, Training, pca_size
+from facesub.methods.base import Extent, Limit, Method, PcaDimensions, TooManyDimensions, Training, count_pca_dimensions
 from facesub.methods.eigenspace import significant
 from facesub.methods.projection import Fit, Linear
 from facesub.options import AnyCase, expecting, option
-from facesub.scorers.matcher import class_means
 
 Shrinkage = Annotated[
     Annotated[float, Field(ge=0, le=1)] | Literal["auto"], expecting("a number from 0 to 1, or 'auto'")
@@ -70,7 +69,7 @@ class Lda(Method):
     kind = "lda"
     needs_labels = True
     shrinkage: Shrinkage = option("auto", SHRINKAGE)
-    pca_dimensions: PcaSize = option(
+    pca_dimensions: PcaDimensions = option(
         "auto",
         "The size of the PCA before it, for n images of c subjects. `auto` is `n-1`, or `n-c` without shrinkage.",
     )
@@ -78,25 +77,25 @@ class Lda(Method):
         "whitened", "Scale the axes to whiten the within-class scatter, or to unit length."
     )
 
-    def _pca_size(self, extent: Extent) -> int:
+    def _pca_dimensions(self, extent: Extent) -> int:
         plain = self.pca_dimensions == "auto" and self.shrinkage == 0
-        size = pca_size("n-c" if plain else self.pca_dimensions, extent)
-        if self.shrinkage == 0 and size > (most := extent.images - extent.subjects):
+        kept = count_pca_dimensions("n-c" if plain else self.pca_dimensions, extent)
+        if self.shrinkage == 0 and kept > (most := extent.images - extent.subjects):
             raise UserError(
                 f"without shrinkage, {extent.images} images of {extent.subjects} subjects allow "
-                f"pca_dimensions of at most {most} (n-c), not {size}."
+                f"pca_dimensions of at most {most} (n-c), not {kept}."
             )
-        return size
+        return kept
 
     def limit(self, extent: Extent) -> Limit:
-        size, subjects = self._pca_size(extent), subject_limit(extent, self.title)
+        kept, subjects = self._pca_dimensions(extent), subject_limit(extent, self.title)
         return (
-            subjects if subjects.most <= size else Limit(size, f"a PCA of {size} allows at most {size} LDA dimensions")
+            subjects if subjects.most <= kept else Limit(kept, f"a PCA of {kept} allows at most {kept} LDA dimensions")
         )
 
     def fit(self, training: Training, dimensions: int | None, rng: np.random.Generator) -> Fit:
         space = training.eigenspace
-        y = space.coefficients(self._pca_size(training.extent))
+        y = space.coefficients(self._pca_dimensions(training.extent))
         mix, shrinkage = discriminants(y, training.labels, self.shrinkage)
         mix = mix[:, :dimensions]
         if self.scaling == "unit":

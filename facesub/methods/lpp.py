@@ -4,15 +4,13 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from facesub.core.arrays import Array
+from facesub.core.arrays import Array, squared_distances
 from facesub.core.errors import UserError
 from facesub.core.parallel import matmul
-from facesub.methods.base import Extent, Limit, Method, PcaSize, Training, pca_size
+from facesub.methods.base import Extent, Limit, Method, PcaDimensions, Training, count_pca_dimensions
 from facesub.methods.eigenspace import leading
 from facesub.methods.projection import Fit, Linear
 from facesub.options import AnyCase, Count, option
-from facesub.scorers.distances import Euclidean
-from facesub.scorers.search import pairwise
 
 
 class Lpp(Method):
@@ -24,24 +22,26 @@ class Lpp(Method):
     )
     neighbours: Count = option(5, "The number of neighbours.")
     heat: float = option(1.0, "An edge weighs exp(−d²/t), with t this multiple of the edges' mean d².", ge=0.01)
-    pca_dimensions: PcaSize = option("auto", "The size of the PCA before it. `auto` is a third of the training images.")
+    pca_dimensions: PcaDimensions = option(
+        "auto", "The size of the PCA before it. `auto` is a third of the training images."
+    )
 
-    def _pca_size(self, extent: Extent) -> int:
-        size = pca_size(self.pca_dimensions, extent)
-        return min(size, -(-extent.images // 3)) if self.pca_dimensions == "auto" else size
+    def _pca_dimensions(self, extent: Extent) -> int:
+        kept = count_pca_dimensions(self.pca_dimensions, extent)
+        return min(kept, -(-extent.images // 3)) if self.pca_dimensions == "auto" else kept
 
     def limit(self, extent: Extent) -> Limit:
         if self.graph == "subjects" and extent.images == extent.subjects:
             raise UserError("'graph: subjects' needs a subject with at least 2 training images, and each has 1.")
-        size = self._pca_size(extent)
-        return Limit(size, f"pca_dimensions of {size} allow at most {size} LPP dimensions")
+        kept = self._pca_dimensions(extent)
+        return Limit(kept, f"pca_dimensions of {kept} allow at most {kept} LPP dimensions")
 
     def memory(self, extent: Extent, dimensions: int) -> int:
         return super().memory(extent, dimensions) + 32 * extent.images**2
 
     def affinities(self, y: Array, labels: Array) -> Array:
         """The symmetric weights between the rows of `y`."""
-        squares = pairwise(Euclidean, y, y) ** 2
+        squares = squared_distances(y, y).clip(0)
         np.fill_diagonal(squares, np.inf)
         if self.graph == "subjects":
             joined = labels[:, None] == labels
@@ -53,7 +53,7 @@ class Lpp(Method):
 
     def fit(self, training: Training, dimensions: int | None, rng: np.random.Generator) -> Fit:
         space = training.eigenspace
-        y = space.coefficients(self._pca_size(training.extent))
+        y = space.coefficients(self._pca_dimensions(training.extent))
         weights = self.affinities(y, training.labels)
         # The least a'Y'LYa at a'Y'DYa = 1, with L = D − W, is the greatest a'Y'WYa.
         masses, directions = leading(matmul(y.T * weights.sum(axis=1), y), len(y))

@@ -18,6 +18,8 @@ from facesub.options import AnyCase, Count, option
 class Parts(Projection):
     """`parts` is (dimensions, pixels). Gallery and probes are encoded alike, with it fixed."""
 
+    stored_as = "parts"
+
     parts: Array
 
     @property

@@ -16,6 +16,8 @@ from facesub.methods.projection import Fit, Projection
 class RowAxes(Projection):
     """Every row of an image is projected on `axes` (width, dimensions). `mean` is (height, width)."""
 
+    stored_as = "row_axes"
+
     mean: Array
     axes: Array
 

@@ -11,6 +11,8 @@ from facesub.methods.projection import Fit, Projection
 
 @dataclass(frozen=True, eq=False)
 class Identity(Projection):
+    stored_as = "identity"
+
     mean: Array
 
     @property

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from facesub.core.arrays import Array
+from facesub.core.formats import Storable
 
 
-class Projection(ABC):
+class Projection(Storable, ABC):
     @property
     @abstractmethod
     def dimensions(self) -> int: ...
@@ -26,10 +27,6 @@ class Projection(ABC):
         """The training mean's features, where `transform` leaves it to the metric to subtract them."""
         return None
 
-    def signs(self) -> Array | None:
-        """±1 for each feature, for a method that brings its own quadratic distance."""
-        return None
-
     def basis(self) -> Array | None:
         """(dimensions, pixels) basis images, if the method has them."""
         return None
@@ -42,6 +39,8 @@ class Projection(ABC):
 @dataclass(frozen=True, eq=False)
 class Linear(Projection):
     """features = (x − mean) @ axes. `generative`: the basis images are the patterns that features weigh."""
+
+    stored_as = "linear"
 
     mean: Array
     axes: Array
@@ -70,11 +69,15 @@ class Linear(Projection):
 class Fit:
     """A projection and how it came about.
 
-    `details` are plain data for the run's record. `checkpoints` are rival projections, of which the
-    best on each probe set is reported, and marked as chosen on the probes.
+    `converged` is None if that is not known. `details` are plain data for the run's record.
+    `checkpoints` are rival projections, of which the best on each probe set is reported, and marked so.
     """
 
     projection: Projection
-    converged: bool = True
+    converged: bool | None = True
     details: dict[str, Any] = field(default_factory=dict)
     checkpoints: tuple[Projection, ...] = ()
+
+    @property
+    def rivals(self) -> tuple[Projection, ...]:
+        return self.checkpoints or (self.projection,)

@@ -46,6 +46,15 @@ def fold_key(key: object) -> str:
     return str(key).strip().lower().replace("-", "_").replace(" ", "_")
 
 
+def as_mapping(entry: Any) -> dict[str, Any] | None:
+    """An entry with its keys folded, where a bare word stands for a kind."""
+    if isinstance(entry, str):
+        return {"kind": entry}
+    if isinstance(entry, Mapping):
+        return {fold_key(key): value for key, value in entry.items()}
+    return None
+
+
 class Options(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False, coerce_numbers_to_str=True
@@ -56,7 +65,7 @@ class Options(BaseModel):
     def _fold_keys(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        valid = tuple(field.alias or name for name, field in cls.model_fields.items())
+        valid = cls.option_names()
         folded = {fold_key(key): value for key, value in given.items()}
         return {
             key: value if key in valid else Stray(valid)
@@ -64,9 +73,22 @@ class Options(BaseModel):
             if value is not None or key not in valid
         }
 
+    @classmethod
+    def option_names(cls) -> tuple[str, ...]:
+        return tuple(field.alias or name for name, field in cls.model_fields.items())
+
+    def idle(self) -> dict[str, str]:
+        """The options that have no effect beside the others, each with the reason."""
+        return {}
+
+    def set_in_vain(self) -> dict[str, str]:
+        """The idle options that were moved from their defaults."""
+        fields = type(self).model_fields
+        return {name: reason for name, reason in self.idle().items() if getattr(self, name) != fields[name].default}
+
     def spelled_out(self) -> dict[str, Any]:
-        """Plain data with every default filled in; validating it gives this object again."""
-        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+        """Plain data with every default that matters filled in; validating it gives an object that does the same."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=set(self.idle()))
 
 
 class Kind(Options):
@@ -95,21 +117,24 @@ class Registry(Generic[K]):
     def add(self, *kinds: type[K]) -> None:
         self.kinds |= {kind.kind: kind for kind in kinds}
 
-    def parse(self, given: Any) -> K:
-        if isinstance(given, Kind):
-            given = given.spelled_out()
-        if isinstance(given, str):
-            given = {"kind": given}
-        if not isinstance(given, Mapping):
-            raise ValueError(f"expected a {self.noun}, as a name or as {{kind: name, option: value}}")
-        options = {fold_key(key): value for key, value in given.items()}
-        name = options.pop("kind", self.default)
-        if not isinstance(name, str):
-            raise ValueError(f"a {self.noun} needs one 'kind', from: {', '.join(self.kinds)}")
+    def find(self, name: str) -> type[K]:
         kind = self.kinds.get(fold_key(name)) or self.find_installed(name)
         if kind is None:
             raise ValueError(f"unknown {self.noun} '{name}'. {choices(name, self.kinds)}")
-        return kind.model_validate(options)
+        return kind
+
+    def entry(self, given: Any) -> dict[str, Any]:
+        """A config's entry in full: a mapping with folded keys and a `kind`."""
+        options = as_mapping(given.spelled_out() if isinstance(given, Kind) else given)
+        if options is None:
+            raise ValueError(f"expected a {self.noun}, as a name or as {{kind: name, option: value}}")
+        if not isinstance(options.setdefault("kind", self.default), str):
+            raise ValueError(f"a {self.noun} needs one 'kind', from: {', '.join(self.kinds)}")
+        return options
+
+    def parse(self, given: Any) -> K:
+        options = self.entry(given)
+        return self.find(options.pop("kind")).model_validate(options)
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         return core_schema.no_info_plain_validator_function(
@@ -163,7 +188,8 @@ def _whole(value: Any) -> Any:
 
 Many = Annotated[tuple[T, ...], _OneOrMany()]
 Location = Annotated[Path, BeforeValidator(_beside_config)]
-Count = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_whole)]
+# With `ge` and `le` here, pydantic would drop the narrower bounds that an option declares.
+Count = Annotated[int, Field(gt=0, lt=10**9), BeforeValidator(_whole)]
 Whole = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
 AnyCase = BeforeValidator(lambda value: fold_key(value) if isinstance(value, str) else value)
 AsNumber = BeforeValidator(lambda value: int(value) if isinstance(value, str) and value.isdecimal() else value)

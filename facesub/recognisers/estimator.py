@@ -13,10 +13,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from facesub.core import parallel
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
-from facesub.experiment.config.loading import worded
-from facesub.experiment.config.source import Source
-from facesub.experiment.feasibility import size_obstacle
-from facesub.methods import METHODS, Training
+from facesub.methods import Training
+from facesub.options.wording import worded
+from facesub.recognisers import RECIPES
+from facesub.recognisers.base import ALL, Setting
+from facesub.recognisers.pipeline import Pipeline
 
 
 class Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -41,22 +42,23 @@ class Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     def fit(self, X: Array, y: Array | None = None) -> Self:
         x = validate_data(self, X, dtype=[np.float64, np.float32], ensure_min_samples=2)
         try:
-            method = METHODS.parse(self.method)
+            recipe = RECIPES.parse(self.method)
         except ValidationError as error:
-            raise ValueError(" ".join(map(Source("method", {}).explain, worded(error)))) from None
-        if extra := method.model_fields_set & {"dimensions", "metric", "preprocess", "classifier", "tune"}:
+            raise ValueError(" ".join(f"{problem.key[-1]}: {problem.text}" for problem in worded(error))) from None
+        if extra := recipe.model_fields_set & {"dimensions", "metric", "preprocess", "classifier", "tune"}:
             raise ValueError(f"{sorted(extra)} belong to the rest of the Pipeline, not inside 'method'.")
+        if not isinstance(recipe, Pipeline) or recipe.method.own_metric:
+            raise ValueError(f"'{recipe.kind}' has a distance of its own, so it is no transformer.")
+        method = recipe.method
         if self.dimensions is not None and not (isinstance(self.dimensions, int | np.integer) and self.dimensions > 0):
             raise ValueError(f"'dimensions' must be None or a whole number of at least 1, not {self.dimensions!r}.")
         dimensions = None if self.dimensions is None else int(self.dimensions)
-        if method.own_metric:
-            raise ValueError(f"'{method.kind}' has a distance of its own, so it is no transformer.")
         if y is None and method.needs_labels:
             raise ValueError(f"{method.title} needs the subjects' labels as y.")
         labels = np.arange(len(x)) if y is None else np.unique(np.asarray(y), return_inverse=True)[1]
         training = Training(x, labels, self.image_shape or x.shape[1:])
         try:
-            if reason := size_obstacle(method, dimensions or "all", training.extent):
+            if reason := recipe.obstacle(Setting(dimensions or ALL, ""), lambda _: training.extent):
                 raise UserError(reason)
             with parallel.one_blas_thread():
                 fit = method.fit(training, dimensions, np.random.default_rng(self.random_state))
@@ -64,7 +66,7 @@ class Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
             raise ValueError(str(error)) from None
         if method.sized and fit.projection.dimensions < (self.dimensions or 0):
             raise ValueError(f"these images allow at most {fit.projection.dimensions} {method.title} dimensions.")
-        if not fit.converged:
+        if fit.converged is False:
             warnings.warn(f"{method.title} did not converge; raise 'max_iterations'.", ConvergenceWarning, stacklevel=2)
         self.projection_ = fit.projection
         self._n_features_out = fit.projection.width(fit.projection.dimensions)

@@ -10,13 +10,15 @@ import numpy as np
 from facesub.core import parallel
 from facesub.core.arrays import Array
 from facesub.core.errors import Problems, UserError
+from facesub.core.formats import Storable
 from facesub.datasets.array import Row
 from facesub.datasets.base import Origin
 from facesub.datasets.eyes import ordered
 from facesub.datasets.files import on_disk
-from facesub.preprocess.base import Frame, Steps, run_steps
+from facesub.preprocess.base import Frame, run_steps
 from facesub.preprocess.loading import checked, is_blank
-from facesub.recognisers.system import System
+from facesub.recognisers.base import Recogniser
+from facesub.recognisers.samples import Images, Samples
 
 Image = str | os.PathLike[str] | Array
 
@@ -31,16 +33,14 @@ class Identification:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """`subjects` run beside the system's distances, and `shapes` beside its members.
+class Model(Storable):
+    """`subjects` run beside the recogniser's distances, and `shapes` beside its projections."""
 
-    `skipped_steps` lead every member's steps; the training files had been through them already.
-    """
+    stored_as = "model"
 
-    system: System
+    recogniser: Recogniser
     subjects: tuple[str, ...]
     shapes: tuple[tuple[int, ...], ...]
-    skipped_steps: Steps
     threshold: float | None
     description: str
     synthetic: bool
@@ -71,10 +71,10 @@ class Model:
                     prepared.append(self._prepared(images[i], None if eyes is None else eyes[i], i))
             if problems.found:
                 return []
-            members = enumerate(self.system.members)
-            distances = self.system.combine(
-                [m.distances(np.array([rows[j] for rows, *_ in prepared])) for j, m in members]
-            )
+            steps = [steps for steps, _ in self.recogniser.projections]
+            pixels = {own: np.array([rows[j] for rows, *_ in prepared]) for j, own in enumerate(steps)}
+            positions = np.arange(len(prepared))
+            distances = self.recogniser.distances(Samples(Images(pixels, positions, positions), positions))
             found = []
             for row, (_, blank, synthetic) in zip(distances, prepared, strict=True):
                 order = np.argsort(row, kind="stable")
@@ -100,14 +100,13 @@ class Model:
         frame = Frame(checked(picture, name), None if eyes is None else ordered(np.ravel(eyes).tolist()))
         frame = replace(frame, normalised=picture.normalised)
         rows = []
-        for member, shape in zip(self.system.members, self.shapes, strict=True):
-            steps = self.skipped_steps + member.steps
+        for (steps, _), shape in zip(self.recogniser.projections, self.shapes, strict=True):
             if frame.eyes is None and not frame.normalised and any(step.needs_eyes for step in steps):
                 raise UserError(
                     f"{name}: this model aligns faces by their eyes. Give their coordinates with --eyes FILE."
                 )
             try:
-                result = run_steps(steps, frame)[0]
+                result = run_steps(steps, frame, views=False)[0]
             except UserError as error:
                 raise UserError(f"{name}: {error}") from None
             if result.shape != shape:
@@ -116,5 +115,5 @@ class Model:
                     f"{name} is {sizes[0]} after preprocessing, but the model needs {sizes[1]}. Frame it like "
                     "the gallery, or fit the model with a 'resize' step."
                 )
-            rows.append(result.ravel())
+            rows.append(result[None])
         return rows, is_blank(picture.pixels), picture.synthetic

@@ -9,50 +9,38 @@ from typing import Any
 
 import numpy as np
 
-from facesub import __version__
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
-from facesub.core.formats import packed_json, require_format
+from facesub.core.formats import Storable, packed_json, require_format
+from facesub.core.output import draft_beside, numbered
 from facesub.core.progress import say
+from facesub.core.version import __version__
 from facesub.datasets.array_files import read_arrays
-from facesub.methods.custom import Foreign
-from facesub.methods.projection import Projection
 from facesub.preprocess import STEPS
 from facesub.preprocess.base import Step
+from facesub.recognisers.migration import model_from_format_1
 from facesub.recognisers.model import Model
-from facesub.recognisers.pipeline import Recogniser
-from facesub.recognisers.system import System
-from facesub.results.publishing import draft_beside, numbered
-from facesub.scorers.matcher import Matcher
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER = "facesub_model"
 
 
-def _records() -> dict[str, type]:
-    """The only classes that a file can name."""
-    projections = [kind for kind in Projection.__subclasses__() if is_dataclass(kind) and kind is not Foreign]
-    return {kind.__name__: kind for kind in (*reversed(projections), Model, System, Recogniser, Matcher)}
-
-
 def _encoded(value: Any, arrays: dict[str, Array]) -> Any:
+    """A field that is kept out of a record's `repr` serves only while it is fitted, and is not stored."""
     if isinstance(value, np.ndarray):
-        arrays[name := f"array{len(arrays)}"] = value
+        name = next((name for name, known in arrays.items() if known is value), f"array{len(arrays)}")
+        arrays[name] = value
         return {"array": name}
     if isinstance(value, Step):
         return {"step": value.spelled_out()}
     if isinstance(value, tuple):
         return [_encoded(item, arrays) for item in value]
-    if isinstance(value, dict):
-        return {"plain": value}
-    if not is_dataclass(value):
+    if isinstance(value, str | int | float | None):
         return value
-    if _records().get(type(value).__name__) is not type(value):
+    if not (isinstance(value, Storable) and is_dataclass(value) and Storable.kinds[value.stored_as] is type(value)):
         raise UserError("an outside class cannot go into a model file, which holds no code. Use a built-in method.")
-    return {
-        "record": type(value).__name__,
-        "fields": {f.name: _encoded(getattr(value, f.name), arrays) for f in fields(value)},
-    }
+    stored = {field.name: _encoded(getattr(value, field.name), arrays) for field in fields(value) if field.repr}
+    return {"record": value.stored_as, "fields": stored}
 
 
 def _decoded(node: Any, arrays: dict[str, Array]) -> Any:
@@ -61,10 +49,8 @@ def _decoded(node: Any, arrays: dict[str, Array]) -> Any:
             return arrays[name]
         case {"step": options}:
             return STEPS.parse(options)
-        case {"plain": value}:
-            return value
         case {"record": name, "fields": values}:
-            return _records()[name](**{key: _decoded(value, arrays) for key, value in values.items()})
+            return Storable.kinds[name](**{key: _decoded(value, arrays) for key, value in values.items()})
         case list():
             return tuple(_decoded(item, arrays) for item in node)
     return node
@@ -109,7 +95,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     header, arrays = _header(Path(path))
     require_format(path, header, FORMAT_VERSION)
     try:
-        model = _decoded(header["model"], arrays)
+        tree = model_from_format_1(header["model"]) if header["format_version"] == 1 else header["model"]
+        model = _decoded(tree, arrays)
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise UserError(f"the model in {path} is damaged, or needs a method that is not loaded ({error!r}).") from None
     if not isinstance(model, Model):

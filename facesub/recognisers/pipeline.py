@@ -1,141 +1,186 @@
-"""One method, fitted on a fold and scored at several sizes and metrics."""
+"""The plain recipe: steps, a method and a scorer."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from pydantic import create_model, model_validator
 
-from facesub.core.arrays import Array
+from facesub.core.errors import UserError
+from facesub.core.grouping import grouped
 from facesub.methods.base import Method, TooManyDimensions
 from facesub.methods.projection import Fit, Projection
+from facesub.options import fold_key
 from facesub.preprocess.base import Steps
-from facesub.protocols.base import first_of_each_subject
-from facesub.recognisers.workspace import Fold, Workspace
-from facesub.scorers.matcher import Matcher, class_means
+from facesub.recognisers.base import ALL, Extents, Fitted, Recipe, Recogniser, Setting, Shortfall
+from facesub.recognisers.projected import BestOnProbes, Projected
+from facesub.recognisers.samples import Samples, Seed
+from facesub.scorers.base import Measure, OwnDistance, Scorer
+from facesub.scorers.collaborative import Collaborative
 from facesub.scorers.metrics import METRICS
-from facesub.scorers.ranking import Matches, by_subject
+from facesub.scorers.nearest import Nearest
 
-ALL = "all"
-CHOSEN = "chosen"
-Size = int | str
-"""A number of dimensions, `ALL`, or `CHOSEN` by inner validation."""
+RESIDUAL = "residual"
+"""Stands in the metric's place for a classifier that needs none."""
 
 
-@dataclass(frozen=True, eq=False)
-class Recogniser:
-    """A fitted pipeline with its enrolled gallery."""
+class Pipeline(Recipe):
+    """Each kind of method has a subclass, made by `pipeline_of`, that takes the method's options as well."""
 
-    steps: Steps
-    projection: Projection
-    matcher: Matcher
+    method_kind: ClassVar[type[Method]]
 
-    def distances(self, images: Array) -> Array:
-        """(images, subjects in rising order of label), for rows that have been through `steps`."""
-        return self.feature_distances(self.projection.transform(images))
+    @cached_property
+    def method(self) -> Method:
+        fields = self.method_kind.model_fields
+        given = {fields[name].alias or name: getattr(self, name) for name in self.model_fields_set & fields.keys()}
+        return self.method_kind.model_validate(given)
 
-    def feature_distances(self, features: Array) -> Array:
-        return by_subject(self.matcher.distances(features), self.matcher.labels)
+    @model_validator(mode="after")
+    def _suit_the_method(self) -> Self:
+        if self.method.own_metric and self._codes_probes:
+            raise ValueError(f"'{self.kind}' has a distance of its own, so it cannot be {self.classifier}")
+        return self
+
+    def spelled_out(self) -> dict[str, Any]:
+        return super().spelled_out() | self.method.spelled_out()
+
+    def idle(self) -> dict[str, str]:
+        idle = self.method.idle()
+        if self.classifier != "collaborative":
+            idle["ridge"] = "only 'classifier: collaborative' uses it"
+        if self._codes_probes:
+            idle["metric"] = f"the {self.classifier} classifier needs no metric"
+        if self.method.own_metric:
+            idle["metric"] = f"'{self.kind}' has a distance of its own"
+        if not self.method.sized:
+            idle["dimensions"] = f"'{self.kind}' keeps every feature"
+        return idle
+
+    @classmethod
+    def path_to(cls, name: str) -> list[str]:
+        is_common = fold_key(name.partition(".")[0]) in Recipe.option_names()
+        return super().path_to(name) if is_common else cls.method_kind.path_to(name)
+
+    @property
+    def name(self) -> str:
+        return self.label or self.method.name
+
+    @property
+    def nested(self) -> bool:
+        return self.method.nested
+
+    @property
+    def per_subject(self) -> bool:
+        return self.classifier != "nearest"
+
+    @property
+    def _codes_probes(self) -> bool:
+        return self.classifier == "collaborative"
+
+    @property
+    def _metrics(self) -> tuple[str, ...]:
+        if self._codes_probes:
+            return (RESIDUAL,)
+        if self.method.own_metric:
+            return (self.method.own_metric,)
+        return self.metric or ()
+
+    @property
+    def settings(self) -> list[Setting]:
+        asked = self.dimensions if self.method.sized else (ALL,)
+        return [Setting(dimensions, metric) for dimensions in asked or () for metric in self._metrics]
+
+    def front_ends(self) -> Iterator[tuple[Steps, Method, tuple[str, ...]]]:
+        yield self.preprocess, self.method.core, self._metrics
+
+    def obstacle(self, setting: Setting, extents: Extents) -> str | None:
+        extent = extents(self.preprocess)
+        if self.method.needs_labels and extent.images == extent.subjects:
+            return (
+                f"{self.method.title} learns from pairs of images of one subject, but {extent.images} training "
+                f"images of {extent.subjects} subjects leave one image per subject. "
+                "Train on at least 2 each, or add the 'mirror' step."
+            )
+        try:
+            limit = self.method.limit(extent)
+        except UserError as error:
+            return str(error)
+        return None if limit.most >= (_number(setting) or 1) else f"{limit.reason}."
+
+    def memory(self, extents: Extents, images: int) -> int:
+        if self.obstacle(Setting(ALL, ""), extents):
+            return 0
+        extent = extents(self.preprocess)
+        most = self.method.limit(extent).most
+        dimensions = min(most, max(_number(setting) or most for setting in self.settings))
+        return self.method.memory(extent, dimensions) + 16 * images * dimensions
+
+    def fit(self, training: Samples, settings: Sequence[Setting], seed: Seed) -> dict[Setting, Fitted | Shortfall]:
+        found: dict[Setting, Fitted | Shortfall] = {}
+        for group in self.groups(settings):
+            numbers = [_number(setting) or 0 for setting in group]
+            try:
+                fit = self._fit_method(training, max(numbers) if all(numbers) else None, seed)
+            except TooManyDimensions as error:
+                found |= dict.fromkeys(group, Shortfall(str(error)))
+                continue
+            for metric, alike in grouped(group, lambda setting: setting.metric).items():
+                found |= self._serve(alike, fit, self._scorers(metric, fit, training))
+        return found
+
+    def _fit_method(self, training: Samples, dimensions: int | None, seed: Seed) -> Fit:
+        most = self.method.limit(training.extent(self.preprocess)).most
+        if not most or (most < (dimensions or 1) and not self.nested):
+            raise TooManyDimensions(most, self.method.title)
+        return training.fit(self.method, self.preprocess, dimensions, seed)
+
+    def _serve(
+        self, settings: list[Setting], fit: Fit, scorers: dict[Projection, Scorer]
+    ) -> Iterator[tuple[Setting, Fitted | Shortfall]]:
+        most = fit.projection.dimensions
+        for setting in settings:
+            dimensions = _number(setting) if self.nested else None
+            if dimensions and dimensions > most:
+                cause = "for want of variation in the training images or by its options"
+                yield setting, Shortfall(f"the fit gives only {most} dimensions, {cause}")
+            else:
+                recogniser = self._recogniser(scorers, dimensions)
+                yield setting, Fitted(recogniser, partial(self._refit, setting), fit.converged, fit.details)
+
+    def _refit(self, setting: Setting, training: Samples, seed: Seed) -> Recogniser:
+        most, asked = self.method.limit(training.extent(self.preprocess)).most, _number(setting)
+        fit = self._fit_method(training, asked and min(asked, most), seed)
+        return self._recogniser(self._scorers(setting.metric, fit, training))
+
+    def _recogniser(self, scorers: dict[Projection, Scorer], cut: int | None = None) -> Recogniser:
+        rivals = [Projected(self.preprocess, projection, scorer, cut) for projection, scorer in scorers.items()]
+        return BestOnProbes(tuple(rivals)) if self.method.core.picks_on_probes else rivals[0]
+
+    def _scorers(self, metric: str, fit: Fit, training: Samples) -> dict[Projection, Scorer]:
+        return {projection: self._scorer(metric, projection, training) for projection in fit.rivals}
+
+    def _scorer(self, metric: str, projection: Projection, training: Samples) -> Scorer:
+        if self.classifier == "collaborative":
+            return Collaborative(self.ridge, projection.origin())
+        by_means = self.classifier == "class_mean"
+        if self.method.own_metric:
+            return OwnDistance(cast(Measure, projection), by_means=by_means)
+        spread = None
+        if METRICS[metric].whitened:
+            features = training.features(self.preprocess, projection, every_view=True)
+            spread = features.std(axis=0, ddof=min(1, len(features) - 1), dtype=np.float64)
+        return Nearest(metric, projection.origin(), spread, by_means=by_means)
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """The result of one cell on some probes. Matches point at images by their position in the workspace.
-
-    `scores`, if kept, has a column for each of `columns`: gallery images, or with `per_subject` the
-    first image of each subject.
-    """
-
-    dimensions: int
-    matches: Matches
-    columns: Array
-    per_subject: bool
-    scores: Array | None
-    converged: bool = True
-    on_probes: bool = False
+def _number(setting: Setting) -> int | None:
+    return setting.dimensions if isinstance(setting.dimensions, int) else None
 
 
-def sizes_of(method: Method) -> tuple[Size, ...]:
-    if method.tune and "dimensions" in method.tune:
-        return (CHOSEN,)
-    return method.dimensions if method.sized and method.dimensions else (ALL,)
-
-
-def metrics_of(method: Method) -> tuple[str, ...]:
-    tuned = method.tune or {}
-    if "metric" in tuned or ("classifier" in tuned and "collaborative" in (method.classifier, *tuned["classifier"])):
-        return (CHOSEN,)
-    return (method.fixed_metric,) if method.fixed_metric else method.metric or ("l2",)
-
-
-def fit(workspace: Workspace, method: Method, steps: Steps, fold: Fold, size: Size) -> Fit:
-    """A fit's random choices depend on its fold and size alone, so other methods in the run change nothing."""
-    dimensions = size if isinstance(size, int) else None
-    training = workspace.training(steps, fold.training)
-    if (limit := method.limit(training.extent)).most < (dimensions or 1) and not (method.nested and limit.most):
-        raise TooManyDimensions(limit.most, method.title)
-    return method.fit(training, dimensions, np.random.default_rng([*fold.seed, dimensions or 0]))
-
-
-def enrol(
-    workspace: Workspace, method: Method, steps: Steps, projection: Projection, fold: Fold, metrics: Sequence[str]
-) -> tuple[Matcher, Array]:
-    """A matcher for the first of the metrics that can serve them all, and the image behind each entry."""
-    gallery = workspace.project(steps, projection, fold.gallery, every_view=True)
-    images = np.repeat(fold.gallery, len(gallery) // len(fold.gallery))
-    spread = None
-    if any(metric in METRICS and METRICS[metric].whitened for metric in metrics):
-        if np.isin(fold.training, fold.gallery).all():
-            training = gallery[np.isin(images, fold.training)]
-        else:
-            training = workspace.project(steps, projection, fold.training, every_view=True)
-        spread = training.std(axis=0, ddof=min(1, len(training) - 1), dtype=np.float64)
-    if method.classifier == "class_mean":
-        gallery = class_means(gallery, workspace.labels[images])[0]
-        images = first_of_each_subject(images, workspace.labels)
-    labels = workspace.labels[images]
-    return Matcher(metrics[0], gallery, labels, projection.origin(), spread, projection.signs(), method.ridge), images
-
-
-def score(
-    workspace: Workspace,
-    method: Method,
-    steps: Steps,
-    projection: Projection,
-    fold: Fold,
-    probes: Array,
-    sizes: Sequence[Size],
-    metrics: Sequence[str],
-    keep: bool,
-) -> Iterator[tuple[Size, str, Trial]]:
-    """A trial for every metric and every size that the projection can serve."""
-    used = {size: size if isinstance(size, int) and method.nested else projection.dimensions for size in sizes}
-    used = {size: dimensions for size, dimensions in used.items() if dimensions <= projection.dimensions}
-    if not used:
-        return
-    matcher, images = enrol(workspace, method, steps, projection, fold, metrics)
-    features = workspace.project(steps, projection, probes, every_view=False)
-    widths = sorted({projection.width(dimensions) for dimensions in used.values()})
-    per_subject = method.classifier != "nearest"
-    groups = matcher.labels if per_subject else images
-    columns = images[np.unique(groups, return_index=True)[1]]
-    for metric in metrics:
-        results = replace(matcher, metric=metric).match(features, workspace.labels[probes], widths, keep)
-        for size, dimensions in used.items():
-            matches, scores = results[widths.index(projection.width(dimensions))]
-            if scores is not None and not np.array_equal(columns, images):
-                scores = by_subject(scores, groups)
-            yield size, metric, Trial(dimensions, pointing_at(matches, images), columns, per_subject, scores)
-
-
-def pointing_at(matches: Matches, images: Array) -> Matches:
-    """The same matches, with each gallery entry replaced by its image."""
-    lookup = np.append(images, -1)
-    return replace(matches, mate=lookup[matches.mate], rival=lookup[matches.rival])
-
-
-def fit_groups(method: Method, sizes: Sequence[Size]) -> list[tuple[Size, Sequence[Size]]]:
-    """The sizes to fit, each with the sizes that the fit serves."""
-    if not method.nested:
-        return [(size, [size]) for size in sizes]
-    numbers = [size for size in sizes if isinstance(size, int)]
-    return [(max(numbers) if len(numbers) == len(sizes) else ALL, sizes)]
+@cache
+def pipeline_of(method: type[Method]) -> type[Pipeline]:
+    """In a config, a method's own options stand beside those that every method takes."""
+    own: dict[str, Any] = {name: (field.annotation, field) for name, field in method.model_fields.items()}
+    pipeline = create_model(method.__name__, __base__=Pipeline, __doc__=method.__doc__, **own)
+    pipeline.kind, pipeline.method_kind = method.kind, method
+    return pipeline

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from facesub.core.document import Block, Heading, as_markdown
+from facesub.core.output import draft_beside
 from facesub.reports.rates import rate_tables
 from facesub.reports.spreadsheet import save_csv
 from facesub.reports.study import Study
 from facesub.reports.verdicts import COLUMNS, significance_report
 from facesub.reports.verification import Errors
-from facesub.results.publishing import draft_beside, publish_run
+from facesub.results.publishing import publish_run
 from facesub.results.storage import save
 
 

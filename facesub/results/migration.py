@@ -20,7 +20,10 @@ def run_from_format_1(record: dict[str, Any], arrays: dict[str, Array]) -> tuple
     ]
     condition = split * len(record["probe_sets"]) + probe_set
     caveats = [[], [UNCONVERGED], [ON_PROBES], [UNCONVERGED, ON_PROBES]]
-    table = np.column_stack([cell, condition, split, dimensions, per_subject, 1 - converged + 2 * on_probes])
+    # Each split's lists are training, gallery, impostors, and then the probe sets.
+    lists = arrays["list_lengths"].reshape(len(record["splits"]), -1)
+    length = lists[split, 2] + lists[split, 3 + probe_set]
+    table = np.column_stack([cell, condition, 1 - converged + 2 * on_probes, split, dimensions, per_subject, length])
     return (
         record | {"cells": cells, "conditions": conditions, "caveats": caveats},
         arrays | {"outcomes": table, "attributes": packed_json({})},

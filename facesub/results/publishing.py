@@ -1,83 +1,33 @@
-"""Puts finished output in place without ever destroying anything.
+"""Puts a finished run in place without ever destroying anything.
 
-Output is written under a hidden name and renamed when whole. Renaming onto a folder that holds anything
-fails, so two runs at once need no lock.
+Renaming onto a folder that holds anything fails, so two runs at once need no lock.
 """
 
 import errno
-import itertools
 import json
 import os
-import shutil
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
 from facesub.core.errors import UserError
+from facesub.core.output import draft_beside, is_vacant, numbered, require_movable
 from facesub.core.progress import say
 from facesub.results.storage import RECORD, read_record
-
-
-@contextmanager
-def draft_beside(target: Path) -> Iterator[Path]:
-    """A hidden path next to `target`. Whatever is still there when the block ends is removed."""
-    draft = target.with_name(f".{target.name[:100]}.unfinished-{uuid.uuid4().hex[:12]}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-    except OSError as error:
-        raise UserError(f"cannot write {target}: {error.strerror or error}. Nothing half-written was kept.") from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        with suppress(OSError):
-            draft.unlink()
-
-
-def _is_vacant(path: Path) -> bool:
-    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
-
-
-def _require_movable(target: Path) -> None:
-    if Path.cwd().is_relative_to(target):
-        raise UserError(f"{target} is, or holds, the current folder. Name a new folder inside it.")
-
-
-@contextmanager
-def new_output(path: Path, folder: bool = False) -> Iterator[Path]:
-    """Yields where to write a file or folder that then becomes `path`, which must not be in use."""
-    target = path.resolve()
-    if not _is_vacant(target) or (target.exists() and not folder):
-        raise UserError(f"{path} already exists. Choose another name, or remove it first.")
-    _require_movable(target)
-    with draft_beside(target) as draft:
-        if folder:
-            draft.mkdir()
-        yield draft
-        if folder and target.is_dir():
-            target.rmdir()
-        draft.rename(target)
 
 
 def require_run_target(path: Path) -> None:
     """Refuse, before any work, a place where a run cannot or must not go."""
     target = path.resolve()
     # Another run may be moving its predecessor aside at this moment, so look twice.
-    if not any(_is_vacant(target) or read_record(target) for _ in range(2)):
+    if not any(is_vacant(target) or read_record(target) for _ in range(2)):
         raise UserError(f"{path} exists and is not a facesub run, so it is left alone. Choose another --out or name.")
-    _require_movable(target)
+    require_movable(target)
     parent = next(folder for folder in target.parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise UserError(f"cannot write {path}: {parent} is not a writable folder. Choose another --out.")
-
-
-def numbered(target: Path) -> Iterator[Path]:
-    """target.1, target.2, ..., where free."""
-    names = (target.with_name(f"{target.name}.{number}") for number in itertools.count(1))
-    return (name for name in names if not os.path.lexists(name))
 
 
 def publish_run(draft: Path, path: Path, record: dict[str, Any]) -> None:
@@ -90,7 +40,8 @@ def publish_run(draft: Path, path: Path, record: dict[str, Any]) -> None:
         require_run_target(target)
         aside = next(numbered(target))
         with suppress(FileNotFoundError):
-            displaced += [aside] * _moved(target, aside)
+            if _moved(target, aside):
+                displaced.append(aside)
     for aside in displaced:
         if _is_superseded(aside, record):
             with draft_beside(aside) as doomed:

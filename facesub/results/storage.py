@@ -2,10 +2,9 @@
 
 import json
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import fields
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import yaml
@@ -16,35 +15,18 @@ from facesub.core.formats import packed_json, require_format
 from facesub.datasets.array_files import read_arrays
 from facesub.datasets.files import ZIP_ERRORS
 from facesub.protocols.base import Split
-from facesub.results.coordinates import Cell, Condition
 from facesub.results.migration import run_from_format_1
-from facesub.results.records import Data, Outcome, Run, Strip
-from facesub.scorers.ranking import Matches
+from facesub.results.packing import compact, packed_outcomes, unpacked_outcomes
+from facesub.results.records import Data, Run, Strip
 
 FORMAT_VERSION = 2
 RECORD = "run.json"
 
-Item = TypeVar("Item", bound=Hashable)
-
-
-def compact(values: Array) -> Array:
-    """Distances in single precision, and whole numbers in as few bytes as hold them."""
-    if values.dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            return values.astype(np.float32, copy=False)
-    return values.astype(np.min_scalar_type(-int(values.max(initial=0)) - 1))
-
 
 def save(run: Run, folder: Path) -> dict[str, Any]:
     """Write the arrays and config.yaml, and return the content of run.json, which is written last."""
-    cells = _numbered(outcome.cell for outcome in run.outcomes)
-    conditions = _numbered(run.conditions)
-    caveats = _numbered(outcome.caveats for outcome in run.outcomes)
+    outcome_words, outcome_arrays = packed_outcomes(run.outcomes)
     lists = [part for s in run.splits for part in (s.training, s.gallery, s.impostors, *s.probes.values())]
-    table = [
-        (cells[o.cell], conditions[o.condition], o.split, o.dimensions, o.per_subject, caveats[o.caveats])
-        for o in run.outcomes
-    ]
     arrays: dict[str, Any] = {
         "names": packed_json(run.data.names),
         "subjects": packed_json(run.data.subjects),
@@ -53,10 +35,7 @@ def save(run: Run, folder: Path) -> dict[str, Any]:
         "labels": compact(run.data.labels),
         "lists": compact(np.concatenate(lists)),
         "list_lengths": np.array([len(part) for part in lists]),
-        "outcomes": np.array(table),
-        **{
-            name: compact(values) for name, values in Matches.joined([o.matches for o in run.outcomes]).arrays().items()
-        },
+        **outcome_arrays,
     }
     np.savez(folder / "outcomes.npz", **arrays)
     for name, extra in (("scores", run.scores), ("pictures", dict(enumerate(strip.pictures for strip in run.strips)))):
@@ -74,18 +53,12 @@ def save(run: Run, folder: Path) -> dict[str, Any]:
         "notes": run.notes,
         **run.provenance,
         "config": run.config,
-        "cells": [dict(cell) for cell in cells],
-        "conditions": [dict(condition) for condition in conditions],
-        "caveats": list(caveats),
+        **outcome_words,
         "probe_sets": list(run.splits[0].probes),
         "splits": [(s.number, s.subjects, s.gallery_per_subject, s.leave_out) for s in run.splits],
         "scores": sorted(run.scores),
         "pictures": [(strip.figure, strip.title, strip.captions) for strip in run.strips],
     }
-
-
-def _numbered(items: Iterable[Item]) -> dict[Item, int]:
-    return {item: number for number, item in enumerate(dict.fromkeys(items))}
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
@@ -123,19 +96,7 @@ def _rebuilt(folder: Path, record: dict[str, Any]) -> Run:
         training, gallery, impostors = next(lists), next(lists), next(lists)
         probes = {name: next(lists) for name in record["probe_sets"]}
         splits.append(Split(number, subjects, size, training, gallery, probes, impostors, leave_out))
-    cells = [Cell(axes) for axes in record["cells"]]
-    conditions = [Condition(axes) for axes in record["conditions"]]
-    matches = Matches(*(arrays[field.name] for field in fields(Matches)))
-    outcomes, start = [], 0
-    for cell, condition, split, dimensions, per_subject, caveats in arrays["outcomes"].tolist():
-        end = start + len(splits[split].queries(conditions[condition].probe_set))
-        said = tuple(record["caveats"][caveats])
-        outcomes.append(
-            Outcome(cells[cell], conditions[condition], split, dimensions, matches[start:end], bool(per_subject), said)
-        )
-        start = end
-    if start != len(matches.rank):
-        raise ValueError("run.json and outcomes.npz disagree")
+    outcomes = unpacked_outcomes(record, arrays)
     # Users may delete the pictures before passing a run on, and the scores to save space.
     pictures = read_arrays(folder / "pictures.npz") if (folder / "pictures.npz").exists() else {}
     strips = [

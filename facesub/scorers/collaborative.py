@@ -1,11 +1,29 @@
 """Collaborative representation (Zhang, Yang and Feng 2011)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from facesub.core.arrays import Array
 from facesub.core.parallel import matmul
+from facesub.scorers.base import Scorer
 
 _TINY = 1e-30
+
+
+@dataclass(frozen=True, eq=False)
+class Collaborative(Scorer):
+    """`origin` is the mean of the training features, if they are not centred yet."""
+
+    stored_as = "collaborative"
+
+    ridge: float
+    origin: Array | None = None
+
+    def distances(self, probes: Array, width: int) -> Array:
+        origin = 0 if self.origin is None else self.origin[:width]
+        gallery, probes = self.gallery[:, :width] - origin, probes[:, :width] - origin
+        return collaborative_residuals(gallery, self.labels, probes, self.ridge)
 
 
 def collaborative_residuals(gallery: Array, labels: Array, probes: Array, ridge: float) -> Array:

@@ -7,13 +7,16 @@ bound makes them safe and the definition elsewhere, so ranks always equal those 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import import_module
+from types import ModuleType
 from typing import ClassVar
 
 import numpy as np
 
 from facesub.core.arrays import Array
 from facesub.core.parallel import blocks
+from facesub.core.progress import say
 
 _COMPILE_ABOVE = 1e9  # terms; below this, loading the compiled loops costs more than it saves
 
@@ -54,6 +57,15 @@ class Distance(ABC):
         return np.cumsum(sums, axis=0)
 
 
+@cache
+def _kernels() -> ModuleType | None:
+    try:
+        return import_module("facesub.scorers.kernels")
+    except ImportError:
+        say("A search this large is several times faster with numba, which facesub's extra 'fast' installs.")
+        return None
+
+
 class _Termwise(Distance):
     kernel: ClassVar[str]
 
@@ -79,9 +91,7 @@ class _Termwise(Distance):
             yield total if stop == self.widths[-1] else total.copy(), self._bound(stop, magnitude)
 
     def _add(self, total: Array, probes: Array, start: int, stop: int) -> None:
-        if self.is_large:
-            from facesub.scorers import kernels
-
+        if self.is_large and (kernels := _kernels()):
             getattr(kernels, self.kernel)(total, probes, self.columns, start, stop)
             return
         # About 128,000 terms at a time stay in the cache, and are enough to hide Python's overhead.
@@ -124,10 +134,12 @@ class _Products(Distance):
         total = None
         for start, stop in self.spans:
             part = probes[:, start:stop] @ self.columns[start:stop]
-            if total is None:
-                total, part = part, part if stop == self.widths[-1] else np.empty_like(part)
-            else:
+            if total is not None:
                 total += part
+            elif stop == self.widths[-1]:
+                total = part
+            else:
+                total, part = part, np.empty_like(part)
             yield total, part
 
 

@@ -4,6 +4,9 @@ Each adds, for the features from `start` to `stop`, to out[i, j] for probes[i] a
 gallery is transposed so that the innermost loop runs over contiguous images and is vectorised.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numba
 
 from facesub.core.arrays import Array
@@ -11,8 +14,14 @@ from facesub.core.arrays import Array
 _TILE = 512  # gallery images whose features stay in the second-level cache
 
 
-@numba.njit(nogil=True, cache=True, fastmath=True)  # type: ignore[untyped-decorator]
-def add_l1(out: Array, probes: Array, gallery: Array, start: int, stop: int) -> None:
+def _compiled(loop: Callable[..., None], **flags: Any) -> Any:
+    try:
+        return numba.njit(loop, nogil=True, cache=True, **flags)
+    except RuntimeError:  # numba finds no folder to write to
+        return numba.njit(loop, nogil=True, **flags)
+
+
+def _add_l1(out: Array, probes: Array, gallery: Array, start: int, stop: int) -> None:
     fours = start + (stop - start) // 4 * 4
     for left in range(0, gallery.shape[1], _TILE):
         right = left + _TILE
@@ -30,8 +39,7 @@ def add_l1(out: Array, probes: Array, gallery: Array, start: int, stop: int) -> 
                     row[j] += abs(pa - a[j])
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")  # type: ignore[untyped-decorator]
-def add_chi2(out: Array, probes: Array, gallery: Array, start: int, stop: int) -> None:
+def _add_chi2(out: Array, probes: Array, gallery: Array, start: int, stop: int) -> None:
     for k in range(start, stop):
         a = gallery[k]
         for i in range(len(probes)):
@@ -41,3 +49,7 @@ def add_chi2(out: Array, probes: Array, gallery: Array, start: int, stop: int) -
             else:
                 for j in range(len(row)):
                     row[j] += (p - a[j]) ** 2 / (p + a[j])
+
+
+add_l1 = _compiled(_add_l1, fastmath=True)
+add_chi2 = _compiled(_add_chi2, error_model="numpy")

@@ -34,7 +34,7 @@ class Matches:
 
     @staticmethod
     def joined(parts: Sequence["Matches"]) -> "Matches":
-        return Matches(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Matches)))
+        return Matches(*(np.concatenate([getattr(part, f.name) for part in parts] or [[]]) for f in fields(Matches)))
 
 
 class Roll:

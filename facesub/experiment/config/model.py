@@ -8,13 +8,13 @@ from pydantic import AfterValidator, model_validator
 
 from facesub.datasets import DATASETS
 from facesub.datasets.base import Dataset
-from facesub.methods import AnyMethod, Method
-from facesub.methods.fusion import Fusion
-from facesub.options import AnyCase, Many, Options, Whole, fold_key, option
+from facesub.options import AnyCase, Many, Options, Whole, as_mapping, fold_key, option
 from facesub.options.ranges import Counts, Dimensions
 from facesub.preprocess import StepList
 from facesub.protocols import PROTOCOLS
 from facesub.protocols.base import Protocol
+from facesub.recognisers import RECIPES
+from facesub.recognisers.base import Recipe
 from facesub.results.selection import Filter
 from facesub.results.settings import Significance
 from facesub.scorers.metrics import Metrics
@@ -46,7 +46,9 @@ class Config(Options):
     protocol: Annotated[Protocol, PROTOCOLS] = option(
         "random", "Training, gallery and probes. By default `feret` for that data set.", validate_default=True
     )
-    method: Many[AnyMethod] = option(("pca",), "One method or a list.", min_length=1, validate_default=True)
+    method: Many[Annotated[Recipe, RECIPES]] = option(
+        ("pca",), "One method or a list.", min_length=1, validate_default=True
+    )
     dimensions: Dimensions = option(
         ("all",), "A number, a list, `{from, to, step}`, or `all` that the method can give."
     )
@@ -69,7 +71,7 @@ class Config(Options):
         if not isinstance(given, Mapping):
             return given
         entries = {fold_key(key): value for key, value in given.items()}
-        dataset, protocol = _as_mapping(entries.get("dataset")), _as_mapping(entries.get("protocol") or {})
+        dataset, protocol = as_mapping(entries.get("dataset")), as_mapping(entries.get("protocol") or {})
         if dataset is not None and protocol is not None and fold_key(dataset.get("kind")) == "feret":
             return entries | {"protocol": {"kind": "feret"} | protocol}
         return given
@@ -78,21 +80,3 @@ class Config(Options):
     def _rank_one_first(self) -> Self:
         object.__setattr__(self, "ranks", tuple(sorted({1, *self.ranks})))
         return self
-
-    @property
-    def methods(self) -> list[Method]:
-        """The methods, each with the run's dimensions and metrics where it has none of its own."""
-        return [self._completed(method) for method in self.method]
-
-    def _completed(self, method: Method) -> Method:
-        given = {"dimensions": method.dimensions or self.dimensions, "metric": method.metric or self.metric}
-        if isinstance(method, Fusion):
-            members = tuple(self.model_copy(update=given)._completed(member) for member in method.of)
-            return method.model_copy(update={"of": members})
-        return method.model_copy(update=given)
-
-
-def _as_mapping(entry: Any) -> dict[str, Any] | None:
-    if isinstance(entry, str):
-        return {"kind": entry}
-    return {fold_key(key): value for key, value in entry.items()} if isinstance(entry, Mapping) else None

@@ -4,12 +4,12 @@ from typing import Any
 
 from facesub.datasets import DATASETS
 from facesub.experiment.config.model import Config
-from facesub.methods import METHODS
 from facesub.options import Kind, Options, Registry
 from facesub.preprocess import STEPS
 from facesub.protocols import PROTOCOLS
+from facesub.recognisers import RECIPES
 
-REGISTRIES: tuple[Registry[Any], ...] = (DATASETS, STEPS, PROTOCOLS, METHODS)
+REGISTRIES: tuple[Registry[Any], ...] = (DATASETS, STEPS, PROTOCOLS, RECIPES)
 
 
 def schema() -> dict[str, Any]:
@@ -31,7 +31,8 @@ def schema() -> dict[str, Any]:
     def alternative(kind: type[Kind], optional: bool) -> dict[str, Any]:
         found = described(kind)
         found["properties"] = {"kind": {"const": kind.kind}, **found["properties"]}
-        found["required"] = ["kind"] * (not optional) + found.get("required", [])
+        if not optional:
+            found["required"] = ["kind", *found.get("required", [])]
         return found
 
     for registry in REGISTRIES:

@@ -14,6 +14,7 @@ from facesub.core import limits
 from facesub.core.errors import Key, Problem, UserError
 from facesub.core.textfile import read_text
 from facesub.options import Scalar, fold_key
+from facesub.options.trees import replaced
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Source:
             if (*given, part) in self.places:
                 given = (*given, part)
         words = ".".join(str(part) for part in problem.key if isinstance(part, str) and part)
-        return f"{self.places.get(given, self.name)}: {words}{': ' * bool(words)}{problem.text}"
+        return ": ".join(filter(None, [self.places.get(given, self.name), words, problem.text]))
 
     def set(self, assignment: str) -> None:
         """Apply a `KEY=VALUE` from the command line."""
@@ -47,36 +48,16 @@ class Source:
 
     def put(self, dotted: str, value: Any, place: str) -> None:
         """Replace the entry at a dotted key. A list takes a position, counted from 0."""
-        key: list[str | int] = []
-
-        def replaced(node: Any, parts: list[str]) -> Any:
-            if not parts:
-                return value
-            part, *rest = parts
-            if isinstance(node, list | tuple):
-                if len(node) == 1 and not part.isdecimal():
-                    part, rest = "0", parts
-                if not part.isdecimal() or int(part) >= len(node):
-                    raise UserError(
-                        f"{place}: '{key[-1]}' is a list of {len(node)}. Name an entry by its position, "
-                        f"counted from 0, as in {key[-1]}.0.{parts[-1]}."
-                    )
-                key.append(int(part))
-                return [replaced(item, rest) if i == int(part) else item for i, item in enumerate(node)]
-            if part == "0" and node is not None:
-                return replaced(node, rest)
-            mapping = node if isinstance(node, dict) else {} if node is None else {"kind": node}
-            name = next((name for name in mapping if fold_key(name) == fold_key(part)), part)
-            key.append(fold_key(part))
-            return {**mapping, name: replaced(mapping.get(name), rest)}
-
         parts = dotted.strip().split(".")
         if len(parts) > limits.CONFIG_DEPTH or parts[0].isdecimal():
             raise UserError(f"{place}: there is no such key.")
-        self.data = replaced(self.data, parts)
-        self.places = {at: where for at, where in self.places.items() if at[: len(key)] != tuple(key)}
+        try:
+            self.data, key = replaced(self.data, parts, value)
+        except ValueError as error:
+            raise UserError(f"{place}: {error}.") from None
+        self.places = {at: where for at, where in self.places.items() if at[: len(key)] != key}
         for end in range(1, len(key) + 1):
-            self.places.setdefault(tuple(key[:end]), place)
+            self.places.setdefault(key[:end], place)
 
 
 class _Reader:

@@ -1,21 +1,24 @@
 """Bartlett's selection of components by class discriminability (Bartlett, Movellan and Sejnowski 2002)."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import model_validator
 
-from facesub.core.arrays import Array
+from facesub.core.arrays import Array, class_means
 from facesub.core.errors import UserError
-from facesub.methods.base import AnyMethod, Extent, Limit, Method, Training
+from facesub.methods.base import Extent, Limit, Method, Training
 from facesub.methods.projection import Fit, Projection
 from facesub.options import option
-from facesub.scorers.matcher import class_means
+from facesub.recognisers.pipeline import Pipeline
+from facesub.recognisers.registry import RECIPES
 
 
 @dataclass(frozen=True, eq=False)
 class Selection(Projection):
+    stored_as = "selection"
+
     whole: Projection
     order: Array
 
@@ -51,40 +54,43 @@ class Discriminable(Method):
 
     kind = "discriminable"
     needs_labels = True
-    of: AnyMethod = option(..., "The method. Its own `dimensions`, by default all, sets how many to choose from.")
+    of: Annotated[Pipeline, RECIPES] = option(
+        ..., "The method. Its own `dimensions`, by default all, sets how many to choose from."
+    )
 
     @model_validator(mode="after")
     def _plain_inner_method(self) -> Self:
         inner = self.of
-        if len(inner.dimensions or ()) > 1 or inner.own_metric:
-            raise ValueError("'of' must be a method with plain features and one number of dimensions")
-        if inner.preprocess or inner.metric or inner.tune or inner.classifier != "nearest":
+        if inner.tune or inner.preprocess or inner.metric or inner.classifier != "nearest":
             raise ValueError("give 'preprocess', 'metric', 'classifier' and 'tune' beside 'of', not inside it")
+        if not isinstance(inner, Pipeline) or len(inner.dimensions or ()) > 1 or inner.method.own_metric:
+            raise ValueError("'of' must be a method with plain features and one number of dimensions")
         return self
 
     @property
     def name(self) -> str:
-        return self.label or f"{self.of.name}_selected"
+        return f"{self.of.name}_selected"
+
+    @property
+    def core(self) -> Method:
+        return self.of.method.core
 
     @property
     def _pool(self) -> int | None:
-        size = self.of.dimensions[0] if self.of.dimensions else None
-        return size if isinstance(size, int) else None
-
-    def parts(self) -> tuple[Method, ...]:
-        return (self.of,)
+        asked = self.of.dimensions[0] if self.of.dimensions else None
+        return asked if isinstance(asked, int) else None
 
     def limit(self, extent: Extent) -> Limit:
-        limit = self.of.limit(extent)
+        limit = self.of.method.limit(extent)
         if self._pool and self._pool > limit.most:
             raise UserError(f"{self._pool} components were asked to choose from, but {limit.reason}.")
         return Limit(self._pool, f"there are {self._pool} components to choose from") if self._pool else limit
 
     def memory(self, extent: Extent, dimensions: int) -> int:
-        return self.of.memory(extent, self.limit(extent).most)
+        return self.of.method.memory(extent, self.limit(extent).most)
 
     def fit(self, training: Training, dimensions: int | None, rng: np.random.Generator) -> Fit:
-        fit = self.of.fit(training, self._pool, rng)
+        fit = self.of.method.fit(training, self._pool, rng)
 
         def selection(whole: Projection) -> Selection:
             ratios = discriminability(whole.transform(training.x), training.labels)
