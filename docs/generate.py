@@ -11,11 +11,12 @@ from facesub.cli import main
 from facesub.datasets import DATASETS
 from facesub.experiment.config.model import Config, Published
 from facesub.preprocess import STEPS
+from facesub.preprocess.perturbations import PERTURBATIONS
 from facesub.protocols import PROTOCOLS
 from facesub.recognisers import RECIPES
 from facesub.recognisers.base import Recipe
 from facesub.results.settings import Significance
-from facesub.scorers.metrics import METRICS
+from facesub.scorers.metrics import DESCRIPTIONS
 
 GENERATED = "`make docs` generates this page from the code."
 INTRODUCTION = """\
@@ -72,10 +73,11 @@ def config_reference():
         *("## Data sets", "", *kinds(DATASETS)),
         *("## Steps", "", *kinds(STEPS)),
         *("## Protocols", "", *kinds(PROTOCOLS)),
+        *("## Perturbations", "", *kinds(PERTURBATIONS)),
         *("## Methods", "", "Every method takes these options.", "", *option_table(Recipe)),
         *kinds(RECIPES, Recipe.model_fields),
         *("## Metrics", "", "| Metric | Distance |", "|---|---|"),
-        *(f"| `{name}` | {metric.description} |" for name, metric in METRICS.items()),
+        *(f"| `{name}` | {description} |" for name, description in DESCRIPTIONS.items()),
     ]
 
 

@@ -33,16 +33,19 @@ def run(
     scheduler: str | None = None,
     report: bool = True,
     allow_import: bool = False,
+    fresh: bool = False,
 ) -> Run:
     """Run a config, given as a file or a dict. With `out`, also write the run's folder there.
 
-    `settings` are `KEY=VALUE` strings as for `--set`. A user's mistake raises `UserError`.
+    `settings` are `KEY=VALUE` strings as for `--set`. `fresh` reuses no earlier fit.
+    A user's mistake raises `UserError`.
     """
     from facesub.experiment.config.loading import gather
 
     _require_count("jobs", 1 if jobs is None else jobs)
     source = gather(config, data, settings)
-    return conduct(source, lambda _: None if out is None else Path(out), jobs, scheduler, report, allow_import).runs[0]
+    folder = None if out is None else Path(out)
+    return conduct(source, lambda _: folder, jobs, scheduler, report, allow_import, fresh).runs[0]
 
 
 def _require_count(name: str, value: object) -> None:
@@ -57,6 +60,7 @@ def conduct(
     scheduler: str | None,
     report: bool,
     allow_import: bool,
+    fresh: bool,
 ) -> Study:
     """Run a config and write it to `place(name)`, if that is a path."""
     from facesub.experiment.config.loading import located, validate
@@ -71,7 +75,7 @@ def conduct(
             require_run_target(out)
         started = time.perf_counter()
         plan = make_plan(config, allow_import, illustrate=report and config.photos and out is not None)
-        study = Study.of(execute(plan, jobs, scheduler, time.perf_counter() - started))
+        study = Study.of(execute(plan, jobs, scheduler, time.perf_counter() - started, fresh))
     if out is not None:
         write_run(study, out, report)
     return study

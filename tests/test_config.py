@@ -41,7 +41,7 @@ def test_all_problems_come_at_once_with_line_and_nearest_key():
         "c.yaml:5: protocol.repeets: unknown key 'repeets'. Did you mean 'repeats'?",
         "c.yaml:9: method.shrinkage: expected a number from 0 to 1, or 'auto', found '7'.",
         "c.yaml:10: method: unknown method 'nmff'. Did you mean 'nmf'?",
-        "c.yaml:11: dimensions: expected a whole number of at least 1, or 'all', found 'many'.",
+        "c.yaml:11: dimensions: expected a whole number of at least 1, 'all' or 'auto', found 'many'.",
         "c.yaml:13: the key 'seed' is repeated (first on line 12)",
     ):
         assert expected in text
@@ -81,8 +81,13 @@ def test_yaml_traps():
         "  {kind: custom, class: a.B, options: {g: 1e-3, n: no, q: '1'}}]"
     )
     assert found.dataset.subjects == ("00012", "no", "1e3", "1:30")
-    assert (found.name, found.seed, found.method[0].shrinkage, found.method[0].label) == ("007", 10, 0.001, "off")
-    assert found.method[1].options == {"g": 0.001, "n": "no", "q": "1"}
+    assert (found.name, found.seed, found.method[0].recipes[0].shrinkage, found.method[0].recipes[0].label) == (
+        "007",
+        10,
+        0.001,
+        "off",
+    )
+    assert found.method[1].recipes[0].options == {"g": 0.001, "n": "no", "q": "1"}
 
 
 @pytest.mark.parametrize(
@@ -107,7 +112,7 @@ def test_paths_are_relative_to_the_config_and_settings_to_the_shell():
 def test_settings_take_dotted_keys():
     text = "dataset: synthetic\nmethod: [pca, lda]"
     found = load(text, "dataset.subjects=7", "protocol.repeats=3", "method.1.shrinkage=0.2", "metric=[l1, l2]")
-    assert (found.dataset.subjects, found.protocol.repeats, found.method[1].shrinkage) == (7, 3, 0.2)
+    assert (found.dataset.subjects, found.protocol.repeats, found.method[1].recipes[0].shrinkage) == (7, 3, 0.2)
     assert found.metric == ("l1", "l2")
     assert "method.0.shrinkage" in complaint(text, "method.shrinkage=0.2")
     assert "--set protocol.repeat: protocol.repeat: unknown key" in complaint(text, "protocol.repeat=3")

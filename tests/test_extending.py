@@ -27,8 +27,12 @@ def test_a_pipeline_scores_as_the_run(method):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_it_passes_scikit_learns_checks_and_can_be_searched():
-    check_estimator(facesub.Subspace())
+@pytest.mark.parametrize("method", ["pixels", "pca", "lda", "ica", "nmf", "lpp", "kernel_pca", "kernel_lda"])
+def test_it_passes_scikit_learns_checks(method):
+    check_estimator(facesub.Subspace(method))
+
+
+def test_it_can_be_searched():
     x, labels = flat_faces(8, 6)
     search = GridSearchCV(
         make_pipeline(facesub.Subspace("lda"), KNeighborsClassifier(1)), {"subspace__dimensions": [1, 7]}, cv=3

@@ -38,6 +38,8 @@ EXAMPLES = {
     "bayesian_map": {"kind": "bayesian", "rule": "map"},
     "discriminable": {"kind": "discriminable", "of": {"kind": "ica", "architecture": 2, "dimensions": 10}},
     "collaborative": {"kind": "pca", "classifier": "collaborative"},
+    "sparse": {"kind": "pca", "classifier": "sparse"},
+    "yang": {"kind": "2dpca", "metric": "yang"},
     "class_mean": {"kind": "lda", "classifier": "class_mean", "metric": "mahalanobis_l1", "preprocess": "mirror"},
     "tuned": {"kind": "lda", "tune": {"shrinkage": [0.01, 0.5], "dimensions": [3, 5], "metric": ["l1", "cosine"]}},
     "fusion": {
@@ -46,7 +48,9 @@ EXAMPLES = {
         "of": ["lda", {"kind": "pixels", "preprocess": "lbp", "metric": "chi2"}],
     },
 }
-PROJECTIONS = [name for name in EXAMPLES if name not in ("collaborative", "class_mean", "tuned", "fusion")]
+PROJECTIONS = [
+    name for name in EXAMPLES if name not in ("collaborative", "sparse", "yang", "class_mean", "tuned", "fusion")
+]
 
 
 def fitted(method, dimensions, x=None, labels=None):

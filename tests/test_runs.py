@@ -194,7 +194,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(blow, uninterrupted):
     assert process.returncode != 0
     assert not Path("results/study").exists()
     with started() as process:
-        assert "Resuming" in process.communicate()[1]
+        assert "Reusing" in process.communicate()[1]
     assert correct("results/study") == uninterrupted
 
 
@@ -217,7 +217,7 @@ def test_a_full_disk_leaves_the_earlier_run_and_the_finished_fits(cli, monkeypat
     assert [path.name for path in Path("results").iterdir()] == ["study"]
     assert Path("results/study/rates.csv").read_text() == before
     monkeypatch.setattr(Training, "eigenspace", None)
-    assert "Resuming: 2 of 2" in cli("run", config(seed=7)).stderr
+    assert "Reusing 2 of 2" in cli("run", config(seed=7)).stderr
 
 
 def test_a_fit_that_cannot_fit_is_refused_before_the_images_are_read():

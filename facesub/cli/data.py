@@ -67,8 +67,8 @@ def _require_outside(sheet: Path, images: Path | None) -> None:
 def describe(source: str, root: Path | None, settings: tuple[str, ...], sheet: Path | None) -> None:
     """Describe a data set. SOURCE is a config, a name such as orl, or the images' folder or file."""
     from facesub.core.document import as_text
+    from facesub.core.output import new_output
     from facesub.experiment.survey import Survey
-    from facesub.results.publishing import new_output
 
     with _configured(source, root, settings) as config:
         if sheet:
@@ -102,9 +102,9 @@ def eyes(
     """
     from facesub.core.errors import count, some
     from facesub.core.grouping import grouped
+    from facesub.core.output import new_output
     from facesub.datasets.finding import eyes_table, find_faces
     from facesub.experiment.sheets import eyes_sheet
-    from facesub.results.publishing import new_output
 
     with _configured(source, root, settings) as config:
         images = getattr(config.dataset, "root", None)
@@ -153,10 +153,10 @@ def fetch(name: str, url: str | None) -> None:
 )
 def synthetic(folder: Path, settings: tuple[str, ...]) -> None:
     """Write synthetic faces to a new FOLDER: a folder for each subject, and eyes.txt."""
+    from facesub.core.output import new_output
     from facesub.datasets.synthetic import Synthetic
     from facesub.datasets.writing import write_folders
     from facesub.experiment.config.loading import gather, located, validate
-    from facesub.results.publishing import new_output
 
     source = gather(
         {"dataset": "synthetic"}, None, [*(f"dataset.{setting}" for setting in settings), "dataset.kind=synthetic"]
@@ -174,8 +174,8 @@ def synthetic(folder: Path, settings: tuple[str, ...]) -> None:
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Chooses the faces.")
 def feret_stand_in(folder: Path, seed: int) -> None:
     """Write a full-size synthetic tree in gray FERET's layout to a new FOLDER (200 MB)."""
+    from facesub.core.output import new_output
     from facesub.datasets.writing import stand_in_partitions, write_feret
-    from facesub.results.publishing import new_output
 
     with new_output(folder, folder=True) as draft:
         write_feret(draft, stand_in_partitions(), seed)

@@ -18,10 +18,10 @@ from facesub.core.errors import UserError
 )
 def export(run: Path, form: str, only: str | None, split: int | None, out: Path | None) -> None:
     """Write per-probe outcomes as CSV, scores in bob's CSV form, or distances in CSU's."""
+    from facesub.core.output import new_output
     from facesub.reports.export import Part, bob_rows, csu_names, outcome_rows, write_csu
     from facesub.reports.spreadsheet import save_csv, write_csv
     from facesub.results.entries import entries_of
-    from facesub.results.publishing import new_output
     from facesub.results.selection import Filter
     from facesub.results.storage import load_run
 

@@ -47,11 +47,12 @@ def describe_plan(plan: Plan) -> list[Block]:
         for first, *others in designs.values()
     ]
     methods = []
-    for r, tasks in grouped(plan.tasks, lambda task: task.recipe).items():
-        planned = {setting for task in tasks for setting in task.settings}
-        dimensions, metrics = zip(*filter(planned.__contains__, context.recipes[r].settings), strict=True)
+    for position, variant in enumerate(context.variants):
+        fits = [task.settings[position] for task in plan.tasks if position in task.settings for _ in task.folds]
+        planned = {setting for served in fits for setting in served}
+        dimensions, metrics = zip(*filter(planned.__contains__, variant.recipe.settings), strict=True)
         asked = [some(dict.fromkeys(values), 12) for values in (dimensions, metrics)]
-        methods.append([context.recipes[r].name, *asked, str(len(tasks))])
+        methods.append([variant.recipe.name, *asked, str(len(fits))])
     shapes = some(dict.fromkeys("×".join(map(str, found.shape[:1:-1])) for found in context.images.pixels.values()))
     return [
         f"No problems. '{plan.config.name}' would use {count(len(data.names), 'image')} of "

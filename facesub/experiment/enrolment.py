@@ -9,7 +9,7 @@ from facesub.core.arrays import Array
 from facesub.core.errors import Problem, Problems, UserError, count
 from facesub.core.progress import say
 from facesub.experiment.config.model import Config
-from facesub.experiment.feasibility import cell_count, recipes_of
+from facesub.experiment.feasibility import cell_count, variants_of
 from facesub.experiment.plan import make_plan
 from facesub.methods.custom import Custom
 from facesub.protocols.generated import Everything
@@ -22,16 +22,18 @@ _FOLDS = 10
 
 def fit_model(config: Config, everything: bool, false_accepts: float) -> Model:
     """Enrol the gallery of the first split of the largest design, or with `everything` all the images."""
-    if any(isinstance(method, Custom) for recipe in config.method for _, method, _ in recipe.front_ends()):
+    variants = variants_of(config, allow_import=True, problems=Problems())
+    if any(isinstance(method, Custom) for _, method, _ in variants[0].recipe.front_ends()):
         raise UserError(Problem("an outside class cannot go into a model file, which holds no code.", ("method",)))
-    if (cells := cell_count(recipes_of(config, False, Problems()))) > 1:
+    if (cells := cell_count(variants)) > 1:
         text = f"a model needs one method, one number of dimensions and one metric, and these make {cells} cells."
         remedy = "Pick one, for instance with --set method=lda --set dimensions=all --set metric=cosine."
         raise UserError(Problem(f"{text} {remedy}", ("method",)))
-    plan = make_plan(config.model_copy(update={"protocol": Everything()}) if everything else config)
-    (recipe,) = plan.context.recipes
+    protocol = Everything() if everything else config.protocol
+    plan = make_plan(config.model_copy(update={"protocol": protocol, "perturb": ()}))
+    recipe = plan.context.variants[0].recipe
     split = max((s for s in plan.context.splits if s.number == 0), key=lambda s: len(s.gallery))
-    training, gallery, seed = plan.context.fold(split)
+    training, gallery, seed = plan.context.fold(plan.context.images, split)
     for note in plan.notes:
         say(note)
     with parallel.one_blas_thread():

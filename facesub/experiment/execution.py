@@ -3,7 +3,6 @@
 import time
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import astuple
 from functools import partial
 
 from facesub.core import cache, limits, parallel
@@ -11,30 +10,34 @@ from facesub.core.progress import progress, say
 from facesub.experiment.cluster import on_cluster
 from facesub.experiment.gathering import gathered
 from facesub.experiment.plan import Plan
+from facesub.experiment.reuse import Keys
 from facesub.experiment.task import Task, run_task
 from facesub.experiment.task_result import TaskResult
-from facesub.methods.custom import Custom
-from facesub.protocols.base import Split
-from facesub.recognisers.base import Recipe
 from facesub.results.records import Run
 
 
-def execute(plan: Plan, jobs: int | None, scheduler: str | None, reading_seconds: float) -> Run:
+def execute(plan: Plan, jobs: int | None, scheduler: str | None, reading_seconds: float, fresh: bool = False) -> Run:
+    """With `fresh`, nothing is taken from earlier fits or kept for later runs."""
     started = time.perf_counter()
-    keys = _keys(plan)
-    saved = {task: cache.load(key) for task, key in keys.items()}
-    done = {task: TaskResult.unpacked(arrays) for task, arrays in saved.items() if arrays is not None}
+    keys = Keys(plan.context)
+    tasks = plan.tasks if fresh else [keys.remembering(task) for task in plan.tasks]
+    done = {}
+    for task in tasks:
+        if (key := keys.of_result(task)) and (arrays := cache.load(key)):
+            done[task] = TaskResult.unpacked(arrays)
     if done:
-        say(f"Resuming: {len(done)} of {len(plan.tasks)} fits were already done.")
-    pending = [task for task in plan.tasks if task not in done]
+        say(f"Reusing {len(done)} of {len(tasks)} fits from earlier runs.")
+    pending = [task for task in tasks if task not in done]
     with progress("Fitting", len(pending)) as advance, closing(_finished(plan, pending, jobs, scheduler)) as finished:
         for task, result in finished:
-            if task in keys:
-                cache.store(keys[task], result.packed())
+            if key := keys.of_result(task):
+                cache.store(key, result.packed())
             done[task] = result
             advance()
+    if pending:
+        cache.trim()
     timings = {"reading": round(reading_seconds, 3), "fitting": round(time.perf_counter() - started, 3)}
-    return gathered(plan, done, timings)
+    return gathered(plan, {task: done[task] for task in tasks}, timings)
 
 
 def _finished(
@@ -51,22 +54,3 @@ def _best_jobs(task_bytes: int) -> int:
     if task_bytes * parallel.CORES < 1 << 28:
         return parallel.CORES
     return max(1, min(parallel.CORES, limits.memory() // 2 // task_bytes))
-
-
-def _keys(plan: Plan) -> dict[Task, str]:
-    """Code from outside facesub may have changed since a task was saved, so its tasks have no key."""
-    context = plan.context
-    shared = cache.key(plan.data.fingerprint, context.seed, plan.images_key, list(map(_digests, context.splits)))
-    recipes = [None if _is_foreign(recipe) else cache.key(shared, recipe.spelled_out()) for recipe in context.recipes]
-    return {task: f"fits/{cache.key(key, astuple(task))}" for task in plan.tasks if (key := recipes[task.recipe])}
-
-
-def _is_foreign(recipe: Recipe) -> bool:
-    methods = (method for _, method, _ in recipe.front_ends())
-    return any(isinstance(method, Custom) or not type(method).__module__.startswith("facesub.") for method in methods)
-
-
-def _digests(split: Split) -> list[object]:
-    lists = (split.training, split.gallery, split.impostors, *split.probes.values())
-    design = (split.number, split.subjects, split.gallery_per_subject, split.leave_out, *split.probes)
-    return [*design, *map(cache.digest, lists)]

@@ -13,9 +13,9 @@ from facesub.core.arrays import Array
 from facesub.core.errors import Problem, UserError, some
 from facesub.core.grouping import grouped
 from facesub.core.version import __version__
-from facesub.experiment.illustration import mistake_strips
+from facesub.experiment.illustration import mistake_strips, perturbation_strips
 from facesub.experiment.plan import Plan
-from facesub.experiment.task import Task, cell_of
+from facesub.experiment.task import Task
 from facesub.experiment.task_result import TaskResult
 from facesub.results.coordinates import Cell
 from facesub.results.records import Outcome, Run
@@ -23,20 +23,23 @@ from facesub.scorers.ranking import Matches
 
 
 def gathered(plan: Plan, results: dict[Task, TaskResult], timings: dict[str, float]) -> Run:
-    """Outcomes in the config's order, whatever order the tasks ended in."""
+    """Outcomes in the config's order, from results in the order of the plan's tasks."""
     context = plan.context
     designs = [(split.subjects, split.gallery_per_subject) for split in context.splits]
     pieces: defaultdict[tuple[Cell, str, int], list[tuple[Outcome, Array | None]]] = defaultdict(list)
     skipped: dict[tuple[str, int | str, object], str] = {}
-    for task in plan.tasks:
-        for outcome, scores in zip(results[task].outcomes, results[task].scores, strict=True):
-            pieces[outcome.cell, outcome.probe_set, outcome.split].append((outcome, scores))
-        for dimensions, reason in results[task].skipped:
-            skipped.setdefault((context.recipes[task.recipe].name, dimensions, designs[task.split]), reason)
+    for task, result in results.items():
+        for outcome, scores in zip(result.outcomes, result.scores, strict=True):
+            # A reused outcome may have had another position among the splits of its own run.
+            pieces[outcome.cell, outcome.probe_set, task.split].append((replace(outcome, split=task.split), scores))
+        for name, dimensions, reason in result.skipped:
+            skipped.setdefault((name, dimensions, designs[task.split]), reason)
+
     outcomes: list[Outcome] = []
     kept: dict[int, Array] = {}
-    for m, method in enumerate(context.recipes):
-        cells = [cell_of(method, setting) for setting in method.settings]
+    for variant in context.variants:
+        method = variant.recipe
+        cells = [variant.cell(setting) for setting in method.settings]
         keys = [
             (cell, name, split)
             for cell, name, split in product(cells, context.splits[0].probes, range(len(designs)))
@@ -44,7 +47,7 @@ def gathered(plan: Plan, results: dict[Task, TaskResult], timings: dict[str, flo
         ]
         if not keys:
             reasons = (reason for (name, *_), reason in skipped.items() if name == method.name)
-            raise UserError(Problem(f"'{method.name}' cannot run: {next(reasons)}.", ("method", m)))
+            raise UserError(Problem(f"'{method.name}' cannot run: {next(reasons)}.", ("method", variant.entry)))
         for key in keys:
             folds, rows = zip(*pieces[key], strict=True)
             if rows[0] is not None:
@@ -54,17 +57,17 @@ def gathered(plan: Plan, results: dict[Task, TaskResult], timings: dict[str, flo
         f"Skipped '{name}' at {some(dict.fromkeys(key[1] for key in keys), 12)} dimensions: {reason}."
         for (name, reason), keys in grouped(skipped, lambda key: (key[0], skipped[key])).items()
     ]
-    fits = [record for task in plan.tasks for record in results[task].fits]
+    fits = [record for result in results.values() for record in result.fits]
     provenance = {
         "versions": _versions(),
         "timings": timings,
         "converged": all(fit["converged"] is not False for fit in fits),
         "fits": fits,
     }
-    strips = [strip for task in plan.tasks for strip in results[task].strips]
+    strips = [strip for result in results.values() for strip in result.strips]
     run = Run(
         plan.config.name,
-        plan.spelled_out(),
+        plan.config.spelled_out(),
         plan.data,
         context.splits,
         outcomes,
@@ -74,9 +77,11 @@ def gathered(plan: Plan, results: dict[Task, TaskResult], timings: dict[str, flo
         plan.overlap,
         provenance,
     )
-    if any(task.illustrate for task in plan.tasks):
-        return replace(run, strips=strips + mistake_strips(run, plan.catalogue))
-    return run
+    if not any(task.illustrated for task in results):
+        return run
+    probe = next(iter(context.splits[0].probes.values()))[0]
+    strips += mistake_strips(run, plan.catalogue) + perturbation_strips(plan.catalogue, probe, plan.levels)
+    return replace(run, strips=strips)
 
 
 def _joined(folds: Sequence[Outcome]) -> Outcome:

@@ -6,14 +6,18 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from facesub.core.arrays import Array
+from facesub.core.grouping import grouped
 from facesub.datasets.base import Catalogue
+from facesub.preprocess.base import Frame
+from facesub.preprocess.loading import checked
+from facesub.preprocess.perturbations import Perturbation, black_and_white
 from facesub.recognisers.base import Recogniser
+from facesub.recognisers.memory import BASIS_IMAGES
 from facesub.recognisers.samples import Samples
 from facesub.results.entries import entries_of
 from facesub.results.records import Run, Strip
 
 _SIDE = 112
-_BASIS_IMAGES = 8
 _EXAMPLES = 3
 _MISTAKES = 6
 
@@ -40,13 +44,25 @@ def method_strips(name: str, recogniser: Recogniser, training: Samples, probes: 
     strips = []
     if (basis := projection.basis()) is not None:
         mean = training.images.training(steps, training.positions).x.mean(axis=0)
-        shown = [image.reshape(shape) for image in (mean, *basis[:_BASIS_IMAGES])]
+        shown = [image.reshape(shape) for image in (mean, *basis[:BASIS_IMAGES])]
         strips.append(Strip("basis", title, ["mean", *map(str, range(1, len(shown)))], thumbnails(shown)))
     originals = images[np.unique(rows[np.linspace(0, len(rows) - 1, _EXAMPLES).astype(int)])]
     if (rebuilt := projection.reconstruct(originals.reshape(len(originals), -1))) is not None:
         shown = [image.reshape(shape) for pair in zip(originals, rebuilt, strict=True) for image in pair]
         spans = [(float(image.min()), float(image.max())) for image in originals for _ in range(2)]
         strips.append(Strip("reconstructions", title, ["probe", "rebuilt"] * len(originals), thumbnails(shown, spans)))
+    return strips
+
+
+def perturbation_strips(catalogue: Catalogue, probe: int, levels: Sequence[Perturbation]) -> list[Strip]:
+    """One probe at each level of each perturbation that changes pixels."""
+    frame = Frame(checked(catalogue.faces[probe].origin.read(), catalogue.faces[probe].name))
+    strips = []
+    for kind, steps in grouped([step for step in levels if not step.needs_eyes], lambda step: step.kind).items():
+        pictures = [frame.pixels, *(step.apply(frame).pixels for step in steps)]
+        captions = ["none", *(f"{step.level:g}" for step in steps)]
+        spans = [black_and_white(frame.pixels)] * len(pictures)
+        strips.append(Strip("perturbations", kind, captions, thumbnails(pictures, spans)))
     return strips
 
 
@@ -58,7 +74,8 @@ def mistake_strips(run: Run, catalogue: Catalogue) -> list[Strip]:
         hits = run.hits(outcome)
         return np.flatnonzero(~hits & (outcome.matches.mate[: len(hits)] >= 0))
 
-    erring = [entry for entry in entries_of(run) if len(missed(entry.positions[0]))]
+    unspoiled = [entry for entry in entries_of(run) if entry.condition.get("perturbation") is None]
+    erring = [entry for entry in unspoiled if len(missed(entry.positions[0]))]
     if not erring:
         return []
     entry = max(erring, key=lambda entry: (entry.condition.subjects, entry.rate()))

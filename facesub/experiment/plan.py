@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import xxhash
@@ -15,12 +14,15 @@ from facesub.core.grouping import grouped
 from facesub.datasets.base import Catalogue
 from facesub.datasets.synthetic import CREDIT as SYNTHETIC_CREDIT
 from facesub.experiment import feasibility
+from facesub.experiment.config.family import Variant
 from facesub.experiment.config.model import Config
+from facesub.experiment.probing import levels_of, probe_sets, with_spoiled_sets
 from facesub.experiment.scheduling import make_tasks
 from facesub.experiment.task import Context, Task
 from facesub.preprocess.loading import Loaded, Loader
+from facesub.preprocess.perturbations import Perturbation
 from facesub.protocols.base import Design, Split
-from facesub.recognisers.base import Extents, Recipe, Setting
+from facesub.recognisers.base import Extents, Setting
 from facesub.recognisers.samples import Images
 from facesub.results.records import Data
 
@@ -29,7 +31,7 @@ from facesub.results.records import Data
 class Plan:
     """`config` has the protocol's defaults filled in.
 
-    `task_bytes` is roughly the memory of the largest task. `images_key` changes whenever the images may have.
+    `task_bytes` is roughly the memory of the largest task. `levels` are the steps that spoil the probes.
     """
 
     config: Config
@@ -40,31 +42,25 @@ class Plan:
     notes: list[str]
     overlap: bool
     task_bytes: int
-    images_key: str
-
-    def spelled_out(self) -> dict[str, Any]:
-        """The config with every default and label filled in."""
-        spelled = self.config.spelled_out()
-        spelled["method"] = [method.spelled_out() | {"label": method.name} for method in self.config.method]
-        return spelled
+    levels: list[Perturbation]
 
 
 def make_plan(config: Config, allow_import: bool = False, illustrate: bool = False) -> Plan:
     problems = Problems()
-    recipes = feasibility.recipes_of(config, allow_import, problems)
+    variants = feasibility.variants_of(config, allow_import, problems)
     with problems.catch("dataset"):
         catalogue = config.dataset.open()
         with problems.catch("protocol"):
-            plan = _Planner(config, recipes, config.protocol.needed(catalogue), problems).plan(illustrate)
+            plan = _Planner(config, variants, config.protocol.needed(catalogue), problems).plan(illustrate)
     problems.raise_any()
     return plan
 
 
 class _Planner:
-    def __init__(self, config: Config, recipes: list[Recipe], catalogue: Catalogue, problems: Problems) -> None:
-        self.config, self.recipes, self.catalogue, self.problems = config, recipes, catalogue, problems
+    def __init__(self, config: Config, variants: list[Variant], catalogue: Catalogue, problems: Problems) -> None:
+        self.config, self.variants, self.catalogue, self.problems = config, variants, catalogue, problems
         self.labels, self.notes = catalogue.labels, list(catalogue.notes)
-        self.front_ends = [steps for recipe in recipes for steps, _, _ in recipe.front_ends()]
+        self.front_ends = [steps for variant in variants for steps, _, _ in variant.recipe.front_ends()]
         self.shapes: feasibility.Shapes = dict.fromkeys(self.front_ends, (1, 1 << 15, 1 << 15))
         self.blank = np.zeros(len(self.labels), bool)
         self.task_bytes = 0
@@ -76,27 +72,38 @@ class _Planner:
             design = self.config.protocol.design(self.catalogue, loaded.copies, self.config.seed)
         else:
             design = self._design_if_distinct
-        feasibility.check_volume(self.recipes, design.splits)
+        levels = levels_of(self.config, self.front_ends)
+        splits = [with_spoiled_sets(split, levels) for split in design.splits]
+        feasibility.check_volume(self.variants, splits)
         self.notes += design.notes
         if loaded:
             self.blank = loaded.blank
             self.notes += loaded.notes
             self._check_blanks(design.splits)
         settings = self._feasible_settings(design.splits)
-        for i, recipe in enumerate(self.recipes):
-            with self.problems.catch("method", i):
+        for variant in self.variants:
+            with self.problems.catch("method", variant.entry):
                 if loaded:
-                    feasibility.check_traits(recipe, loaded.images, design.splits[0].leave_out)
+                    feasibility.check_traits(variant.recipe, loaded.images, design.splits[0].leave_out)
         self.problems.raise_any()
         assert loaded is not None
 
         config = self.config.model_copy(update={"protocol": design.protocol})
         images = Images(loaded.images, self.labels, _first_of_identical(loaded))
-        context = Context(images, self.blank, self.recipes, design.splits, config.seed)
+        sets = probe_sets(self.catalogue, images, design.splits, levels)
+        context = Context(images, self.blank, self.variants, splits, sets, config.seed)
         tasks = make_tasks(context, settings, config.keep_scores, illustrate)
         data = self._data(loaded)
         return Plan(
-            config, self.catalogue, data, context, tasks, self.notes, design.overlap, self.task_bytes, loaded.key
+            config,
+            self.catalogue,
+            data,
+            context,
+            tasks,
+            self.notes,
+            design.overlap,
+            self.task_bytes,
+            list(levels.values()),
         )
 
     @cached_property
@@ -122,13 +129,13 @@ class _Planner:
             return True
         training = self.labels[max(splits, key=lambda split: len(split.training)).training]
         known = len(self.problems.found)
-        for i, recipe in enumerate(self.recipes):
-            with self.problems.catch("method", i):
-                need = recipe.memory(feasibility.extents(self.shapes, training), len(self.labels))
+        for variant in self.variants:
+            with self.problems.catch("method", variant.entry):
+                need = variant.recipe.memory(feasibility.extents(self.shapes, training), len(self.labels))
                 self.task_bytes = max(self.task_bytes, need)
                 limits.require_memory(
                     held + need,
-                    f"fitting '{recipe.name}' on {len(training):,} images",
+                    f"fitting '{variant.recipe.name}' on {len(training):,} images",
                     "Shrink the images with 'resize', or use fewer images or dimensions.",
                 )
         return len(self.problems.found) == known
@@ -147,11 +154,12 @@ class _Planner:
                 raise UserError(f"too many images are blank for recognition: {names}.")
 
     def _feasible_settings(self, splits: list[Split]) -> dict[tuple[int, int], list[Setting]]:
-        """The settings to run, by split and recipe. A setting runs on all the repeats of a design or on none."""
+        """The settings to run, by split and variant. A setting runs on all the repeats of a design or on none."""
         designs = grouped(range(len(splits)), lambda i: (splits[i].subjects, splits[i].gallery_per_subject)).values()
         trainings = [self._distinct_trainings([splits[i] for i in repeats]) for repeats in designs]
         feasible: dict[tuple[int, int], list[Setting]] = {}
-        for r, recipe in enumerate(self.recipes):
+        for r, variant in enumerate(self.variants):
+            recipe = variant.recipe
             refused: defaultdict[str, list[int | str]] = defaultdict(list)
             for repeats, extents in zip(designs, trainings, strict=True):
                 allowed = []
@@ -169,7 +177,7 @@ class _Planner:
                 if any(feasible[i, r] for i in range(len(splits))):
                     self.notes.append(f"Skipped '{recipe.name}'{asked}: {reason}")
                 else:
-                    self.problems.add(f"'{recipe.name}' cannot run{asked}: {reason}", "method", r)
+                    self.problems.add(f"'{recipe.name}' cannot run{asked}: {reason}", "method", variant.entry)
         return feasible
 
     def _distinct_trainings(self, splits: list[Split]) -> list[Extents]:

@@ -1,40 +1,60 @@
 """Cuts a run into tasks."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
-from facesub.core import limits
-from facesub.core.grouping import grouped
+from facesub.core import limits, parallel
 from facesub.experiment.task import Context, Task
+from facesub.protocols.base import Split
 from facesub.recognisers.base import Setting
 
 _ALL_SCORES_BYTES = 32e6
 _FIRST_SCORES_BYTES = 100e6
+_FOLDS_A_TASK = 20
 
 Settings = dict[tuple[int, int], list[Setting]]
-"""What to run, by split and recipe."""
+"""What to run, by split and variant."""
 
 
 def make_tasks(context: Context, settings: Settings, keep_scores: str, illustrate: bool) -> list[Task]:
     """Split by split, so that the methods of one split share its PCA while it is at hand."""
     keep = _splits_with_scores(context, settings, keep_scores)
+    fitting = [repr([(steps, method) for steps, method, _ in v.recipe.front_ends()]) for v in context.variants]
     tasks = []
     for i, split in enumerate(context.splits):
-        folds = next(iter(split.probes.values())).tolist() if split.leave_out else [None]
-        for left_out in folds:
-            for r, recipe in enumerate(context.recipes):
-                largest_first = reversed(recipe.groups(settings[i, r]))
-                tasks += [Task(i, r, tuple(group), left_out, i in keep) for group in largest_first]
+        # Variants that differ only in how they match share a task, and so its fit.
+        shared: defaultdict[object, dict[int, list[Setting]]] = defaultdict(dict)
+        for v, variant in enumerate(context.variants):
+            for group in reversed(variant.recipe.groups(settings[i, v])):
+                shared[fitting[v], variant.recipe.nested or group[0].dimensions][v] = group
+        for folds in _batches_of_folds(split):
+            tasks += [Task(i, served, folds, i in keep) for served in shared.values()]
+    return _illustrated(context, tasks) if illustrate else tasks
 
-    def prominence(position: int) -> tuple[bool, int]:
-        split = context.splits[tasks[position].split]
+
+def _batches_of_folds(split: Split) -> list[list[int | None]]:
+    if not split.leave_out:
+        return [[None]]
+    probes = next(iter(split.probes.values())).tolist()
+    return [probes[part] for part in parallel.blocks(len(probes), _FOLDS_A_TASK)]
+
+
+def _illustrated(context: Context, tasks: list[Task]) -> list[Task]:
+    """Each method is pictured once, on the first split of the largest design."""
+
+    def prominence(task: Task) -> tuple[bool, int]:
+        split = context.splits[task.split]
         return split.number == 0, len(split.training)
 
-    for own in grouped(range(len(tasks)), lambda t: context.recipes[tasks[t].recipe].name).values():
-        shown = max(own, key=prominence)
-        tasks[shown] = replace(tasks[shown], illustrate=illustrate)
-    return tasks
+    pictured: set[str] = set()
+    marked = {}
+    for task in sorted(tasks, key=prominence, reverse=True):
+        names = {context.variants[v].recipe.name: v for v in task.settings}
+        marked[task] = tuple(v for name, v in names.items() if name not in pictured)
+        pictured.update(names)
+    return [replace(task, illustrated=marked[task]) for task in tasks]
 
 
 def _splits_with_scores(context: Context, settings: Settings, keep_scores: str) -> set[int]:

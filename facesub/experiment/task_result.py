@@ -12,11 +12,11 @@ from facesub.results.records import Outcome, Strip
 
 @dataclass
 class TaskResult:
-    """`scores` runs beside `outcomes`. `skipped` gives the reason for any dimensions out of reach."""
+    """`scores` runs beside `outcomes`. `skipped` has (method, dimensions, reason) for cells out of reach."""
 
     outcomes: list[Outcome] = field(default_factory=list)
     scores: list[Array | None] = field(default_factory=list)
-    skipped: list[tuple[int | str, str]] = field(default_factory=list)
+    skipped: list[tuple[str, int | str, str]] = field(default_factory=list)
     fits: list[dict[str, Any]] = field(default_factory=list)
     strips: list[Strip] = field(default_factory=list)
 
@@ -37,4 +37,4 @@ class TaskResult:
             Strip(figure, title, captions, arrays[f"strip{i}"])
             for i, (figure, title, captions) in enumerate(words["strips"])
         ]
-        return cls(outcomes, scores, words["skipped"], words["fits"], strips)
+        return cls(outcomes, scores, words["skipped"], [fit | {"reused": True} for fit in words["fits"]], strips)

@@ -72,10 +72,14 @@ class Method(Kind):
     needs_non_negative: ClassVar[bool] = False
     keeps_sign: ClassVar[bool] = False
     """Non-negative images give non-negative features."""
+    gives_columns: ClassVar[bool] = False
+    """Each dimension is a column of several features."""
     nested: ClassVar[bool] = True
     """A fit can be cut down to fewer dimensions; otherwise each number is fitted afresh."""
     sized: ClassVar[bool] = True
     """It takes `dimensions`."""
+    suits_all: ClassVar[bool] = True
+    """It does well with all the dimensions that it can give. Otherwise its default is `modest_dimensions`."""
     own_metric: ClassVar[str | None] = None
     """The name of its own distance, which its projection computes in `between`."""
 
@@ -108,6 +112,11 @@ class Method(Kind):
         return self
 
     @property
+    def implementation(self) -> type:
+        """The class whose code fits it."""
+        return type(self)
+
+    @property
     def imported(self) -> str | None:
         """The class that running it would import on the config's word alone."""
         return None
@@ -128,6 +137,11 @@ def pca_limit(extent: Extent, title: str) -> Limit:
     most = min(extent.images - 1, extent.pixels)
     cause = count(extent.images, "training image") if most < extent.pixels else f"images of {count(most, 'pixel')}"
     return Limit(most, f"{cause} allow at most {most} {title} dimensions")
+
+
+def modest_dimensions(extent: Extent) -> int:
+    """Enough components for the differences between faces, and too few to fit the training images' noise."""
+    return max(1, min(round(2.5 * math.sqrt(extent.images)), extent.images // 2, 100))
 
 
 def count_pca_dimensions(asked: PcaDimensions, extent: Extent) -> int:

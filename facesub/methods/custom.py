@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -12,6 +13,7 @@ from pydantic import BeforeValidator, create_model
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
 from facesub.methods.base import Extent, Limit, Method, Training
+from facesub.methods.convergence import convergence, progress_of, warnings_of_this_thread
 from facesub.methods.projection import Fit, Projection
 from facesub.options import fold_key, option
 from facesub.options.trees import typed
@@ -25,6 +27,7 @@ class Foreign(Projection):
 
     estimator: Any
     features: int
+    pixels: int
 
     @property
     def dimensions(self) -> int:
@@ -32,6 +35,15 @@ class Foreign(Projection):
 
     def transform(self, x: Array) -> Array:
         return _features(self.estimator, x)
+
+    def basis(self) -> Array | None:
+        components = getattr(self.estimator, "components_", ())
+        return np.asarray(components, float) if np.shape(components)[1:] == (self.pixels,) else None
+
+    def reconstruct(self, x: Array) -> Array | None:
+        with suppress(Exception):  # a picture is not worth a run, and many classes can invert only with some options
+            return np.asarray(self.estimator.inverse_transform(self.transform(x)), float).reshape(x.shape)
+        return None
 
 
 def _features(estimator: Any, x: Array) -> Array:
@@ -54,7 +66,7 @@ class Custom(Method):
     """The class that an entry point vouches for."""
     target: str = option(..., "Its dotted name, such as `sklearn.decomposition.KernelPCA`.", alias="class")
     options: Annotated[dict[str, Any], BeforeValidator(typed)] = option({}, "Keyword arguments for the class.")
-    dimensions_option: str = option("n_components", "The argument that receives `dimensions`, unless that is `all`.")
+    dimensions_option: str = option("n_components", "The argument that receives `dimensions`, if that is a number.")
 
     @property
     def name(self) -> str:
@@ -71,14 +83,15 @@ class Custom(Method):
         return path if fold_key(path[0]) in cls.option_names() else ["options", *path]
 
     def limit(self, extent: Extent) -> Limit:
-        self._class()
+        _ = self.implementation  # a class that cannot be imported is reported before any fit
         most = max(extent.images, extent.pixels)
         return Limit(most, f"{extent.images} images of {extent.pixels} pixels allow at most {most} dimensions")
 
     def memory(self, extent: Extent, dimensions: int) -> int:
         return 12 * extent.images * extent.pixels
 
-    def _class(self) -> type:
+    @property
+    def implementation(self) -> type:
         try:
             found = pkgutil.resolve_name(self.target)
         except Exception as error:
@@ -90,7 +103,7 @@ class Custom(Method):
         return found
 
     def fit(self, training: Training, dimensions: int | None, rng: np.random.Generator) -> Fit:
-        make = self._class()
+        make = self.implementation
         arguments = dict(self.options)
         if dimensions and arguments.setdefault(self.dimensions_option, dimensions) != dimensions:
             raise UserError(f"'{self.dimensions_option}' in 'options' contradicts dimensions {dimensions}. Give one.")
@@ -98,10 +111,12 @@ class Custom(Method):
             arguments.setdefault("random_state", int(rng.integers(2**31)))
         try:
             estimator = make(**arguments)
-            estimator.fit(training.x.astype(np.float64), training.labels.copy())
+            with warnings_of_this_thread() as warned:
+                estimator.fit(training.x.astype(np.float64), training.labels.copy())
         except Exception as error:
             raise UserError(f"{self.target} failed with the arguments {arguments}: {error!r}") from error
-        return Fit(Foreign(estimator, _features(estimator, training.x[:2]).shape[1]))
+        projection = Foreign(estimator, _features(estimator, training.x[:2]).shape[1], training.extent.pixels)
+        return Fit(projection, convergence(estimator, warned), progress_of(estimator))
 
 
 def find_installed(name: str) -> type[Method] | None:

@@ -21,6 +21,7 @@ class Ica(Method):
 
     kind = "ica"
     nested = False
+    suits_all = False
     architecture: Annotated[Literal[1, 2], AsNumber] = option(
         1, "1 makes the basis images independent (Baek's); 2 makes the coefficients independent."
     )
@@ -42,13 +43,17 @@ class Ica(Method):
 
     @model_validator(mode="after")
     def _suit_the_solver(self) -> Self:
-        if self.checkpoint != "last" and self.solver != "schedule":
-            raise ValueError("only 'solver: schedule' has checkpoints")
         if self.solver != "schedule":
             solver = infomax if self.solver == "infomax" else fastica
             object.__setattr__(self, "max_iterations", self.max_iterations or solver.MAX_ITERATIONS)
             object.__setattr__(self, "tolerance", self.tolerance or solver.TOLERANCE)
         return self
+
+    def idle(self) -> dict[str, str]:
+        if self.solver == "schedule":
+            return dict.fromkeys(("max_iterations", "tolerance"), "'schedule' sets how long that solver runs")
+        options = ("schedule", "block", "checkpoint", "checkpoint_every")
+        return dict.fromkeys(options, "only 'solver: schedule' uses it")
 
     @property
     def name(self) -> str:
@@ -56,7 +61,7 @@ class Ica(Method):
 
     @property
     def picks_on_probes(self) -> bool:
-        return self.checkpoint != "last"
+        return self.solver == "schedule" and self.checkpoint != "last"
 
     def limit(self, extent: Extent) -> Limit:
         if self.architecture == 1 and extent.pixels < extent.images:
@@ -88,7 +93,7 @@ class Ica(Method):
 
         last = solutions[-1]
         checkpoints = tuple(map(projection, solutions)) if self.picks_on_probes else ()
-        details = {"iterations": last.iterations, "objective": last.objective}
+        details = {"iterations": last.iterations, "objective": last.objective, "curve": last.curve}
         return Fit(projection(last), last.converged, details, checkpoints)
 
     def _solve(self, x: Array, rng: np.random.Generator) -> list[Solution]:

@@ -59,6 +59,10 @@ class KernelPca(Method):
     )
     degree: Count = option(2, "The degree of `poly`.", le=10)
 
+    def idle(self) -> dict[str, str]:
+        unused = {"rbf": ["degree"], "poly": [], "linear": ["gamma", "degree"]}[self.kernel]
+        return dict.fromkeys(unused, f"the {self.kernel} kernel has none")
+
     @property
     def title(self) -> str:
         return "kernel PCA"

@@ -26,6 +26,9 @@ class Lpp(Method):
         "auto", "The size of the PCA before it. `auto` is a third of the training images."
     )
 
+    def idle(self) -> dict[str, str]:
+        return {"neighbours": "'graph: subjects' joins all of a subject's images"} if self.graph == "subjects" else {}
+
     def _pca_dimensions(self, extent: Extent) -> int:
         kept = count_pca_dimensions(self.pca_dimensions, extent)
         return min(kept, -(-extent.images // 3)) if self.pca_dimensions == "auto" else kept

@@ -38,7 +38,7 @@ class Parts(Projection):
 
 def _non_negative(x: Array) -> Array:
     if x.min() < 0:
-        raise UserError(f"NMF needs non-negative images, and these go down to {x.min():g}.")
+        raise UserError(f"Negative values in data: NMF needs non-negative images, and these go down to {x.min():g}.")
     return np.ascontiguousarray(x, np.float32)
 
 
@@ -49,6 +49,7 @@ class Nmf(Method):
     needs_non_negative = True
     keeps_sign = True
     nested = False
+    suits_all = False
     solver: Annotated[Literal["newton", "multiplicative"], AnyCase] = option(
         "newton", "Solve to convergence, or make a fixed number of the papers' multiplicative updates."
     )
@@ -62,6 +63,9 @@ class Nmf(Method):
         usual = nmf.MAX_ITERATIONS if self.solver == "newton" else multiplicative.UPDATES
         object.__setattr__(self, "max_iterations", self.max_iterations or usual)
         return self
+
+    def idle(self) -> dict[str, str]:
+        return {} if self.solver == "newton" else {"tolerance": "multiplicative updates run for 'max_iterations'"}
 
     def limit(self, extent: Extent) -> Limit:
         most = min(extent.images, extent.pixels)
@@ -79,5 +83,8 @@ class Nmf(Method):
             solution = nmf.factorise(x, components, rng, max_iterations=self.max_iterations, tolerance=self.tolerance)
         else:
             solution = multiplicative.factorise(x, components, rng, self.max_iterations)
-        details = {"iterations": solution.iterations, "objective": solution.objective}
-        return Fit(Parts(solution.matrix), solution.converged, details)
+        return Fit(
+            Parts(solution.matrix),
+            solution.converged,
+            {"iterations": solution.iterations, "objective": solution.objective, "curve": solution.curve},
+        )

@@ -42,6 +42,7 @@ class Pca2d(Method):
     """2DPCA (Yang et al. 2004). A dimension is one axis, which gives a feature for each row of the image."""
 
     kind = "2dpca"
+    gives_columns = True
 
     def limit(self, extent: Extent) -> Limit:
         if len(extent.shape) != 2 or extent.shape[0] == 1:

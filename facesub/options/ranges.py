@@ -45,8 +45,11 @@ def _schema(item: dict[str, Any]) -> WithJsonSchema:
 
 _NUMBER = {"type": "integer", "minimum": 1}
 
-Dimension = Annotated[Count | Literal["all"], expecting("a whole number of at least 1, or 'all'")]
+Dimension = Annotated[Count | Literal["all", "auto"], expecting("a whole number of at least 1, 'all' or 'auto'")]
 Counts = Annotated[Many[Count], BeforeValidator(_expand), AfterValidator(distinct), _schema(_NUMBER)]
 Dimensions = Annotated[
-    Many[Dimension], BeforeValidator(_expand), AfterValidator(distinct), _schema({"anyOf": [_NUMBER, {"const": "all"}]})
+    Many[Dimension],
+    BeforeValidator(_expand),
+    AfterValidator(distinct),
+    _schema({"anyOf": [_NUMBER, {"enum": ["all", "auto"]}]}),
 ]

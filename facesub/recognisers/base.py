@@ -23,6 +23,7 @@ from facesub.scorers.metrics import Metrics
 from facesub.scorers.ranking import Matches
 
 ALL = "all"
+AUTO = "auto"
 CHOSEN = "chosen"
 
 Extents = Callable[[Steps], Extent]
@@ -30,7 +31,7 @@ Extents = Callable[[Steps], Extent]
 
 
 class Setting(NamedTuple):
-    """One of the results that a recipe gives. Either may be `CHOSEN`, and the dimensions may be `ALL`."""
+    """One of the results that a recipe gives. Either may be `CHOSEN`, and the dimensions may be `ALL` or `AUTO`."""
 
     dimensions: int | str
     metric: str
@@ -105,12 +106,17 @@ class Recipe(Kind):
     dimensions: Dimensions | None = option(None, "Overrides the run's `dimensions`.")
     metric: Metrics | None = option(None, "Overrides the run's `metric`.")
     preprocess: StepList = option((), "Steps for this method alone, applied after the run's.")
-    classifier: Annotated[Literal["nearest", "class_mean", "collaborative"], AnyCase] = option(
-        "nearest", "The nearest gallery image, the nearest class mean, or collaborative representation."
+    classifier: Annotated[Literal["nearest", "class_mean", "collaborative", "sparse"], AnyCase] = option(
+        "nearest", "The nearest gallery image, the nearest class mean, or collaborative or sparse representation."
     )
     ridge: float = option(0.001, "The ridge of the `collaborative` classifier.", ge=1e-12)
+    penalty: float = option(0.01, "The weight of the L1 penalty of the `sparse` classifier.", ge=1e-6, lt=1)
+    occlusion: bool = option(True, "Let `sparse` put single features down to occlusion or noise, as Wright et al. do.")
     tune: dict[str, Any] | None = option(
         None, "`{option: [values]}` to choose among by cross-validation on each split's training images."
+    )
+    vary: dict[str, Any] | None = option(
+        None, "`{option: [values]}` to run and report, as one method for each value or combination."
     )
 
     @abstractmethod

@@ -8,9 +8,10 @@ from pydantic import model_validator
 
 from facesub.core.arrays import Array, class_means
 from facesub.core.errors import UserError
-from facesub.methods.base import Extent, Limit, Method, Training
+from facesub.methods.base import Extent, Limit, Method, Training, modest_dimensions
 from facesub.methods.projection import Fit, Projection
 from facesub.options import option
+from facesub.recognisers.base import AUTO
 from facesub.recognisers.pipeline import Pipeline
 from facesub.recognisers.registry import RECIPES
 
@@ -55,7 +56,9 @@ class Discriminable(Method):
     kind = "discriminable"
     needs_labels = True
     of: Annotated[Pipeline, RECIPES] = option(
-        ..., "The method. Its own `dimensions`, by default all, sets how many to choose from."
+        ...,
+        "The method. Its own `dimensions`, by default all, sets how many to choose from. "
+        "For `ica` and `nmf` the default is twice their own.",
     )
 
     @model_validator(mode="after")
@@ -90,7 +93,11 @@ class Discriminable(Method):
         return self.of.method.memory(extent, self.limit(extent).most)
 
     def fit(self, training: Training, dimensions: int | None, rng: np.random.Generator) -> Fit:
-        fit = self.of.method.fit(training, self._pool, rng)
+        pool = self._pool
+        if self.of.dimensions in (None, (AUTO,)) and not self.of.method.suits_all:
+            modest = max(2 * modest_dimensions(training.extent), dimensions or training.extent.images)
+            pool = min(modest, self.limit(training.extent).most)
+        fit = self.of.method.fit(training, pool, rng)
 
         def selection(whole: Projection) -> Selection:
             ratios = discriminability(whole.transform(training.x), training.labels)

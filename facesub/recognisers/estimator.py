@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -16,21 +17,21 @@ from facesub.core.errors import UserError
 from facesub.methods import Training
 from facesub.options.wording import worded
 from facesub.recognisers import RECIPES
-from facesub.recognisers.base import ALL, Setting
+from facesub.recognisers.base import ALL, AUTO
 from facesub.recognisers.pipeline import Pipeline
 
 
 class Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A projection method for a `Pipeline`, on rows of flattened images.
 
-    `method` is a kind, or a dict as in a config. `dimensions` None is as many as it can give.
+    `method` is a kind, or a dict as in a config. `dimensions` None is the method's default, and "all" the most.
     `image_shape`, (height, width), is needed by 2DPCA alone.
     """
 
     def __init__(
         self,
         method: str | Mapping[str, Any] = "pca",
-        dimensions: int | None = None,
+        dimensions: int | str | None = None,
         image_shape: tuple[int, int] | None = None,
         random_state: int | None = 0,
     ) -> None:
@@ -50,21 +51,22 @@ class Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         if not isinstance(recipe, Pipeline) or recipe.method.own_metric:
             raise ValueError(f"'{recipe.kind}' has a distance of its own, so it is no transformer.")
         method = recipe.method
-        if self.dimensions is not None and not (isinstance(self.dimensions, int | np.integer) and self.dimensions > 0):
-            raise ValueError(f"'dimensions' must be None or a whole number of at least 1, not {self.dimensions!r}.")
-        dimensions = None if self.dimensions is None else int(self.dimensions)
         if y is None and method.needs_labels:
-            raise ValueError(f"{method.title} needs the subjects' labels as y.")
+            raise ValueError(
+                f"{method.title} requires y to be passed, but the target y is None. Give the subjects' labels."
+            )
         labels = np.arange(len(x)) if y is None else np.unique(np.asarray(y), return_inverse=True)[1]
         training = Training(x, labels, self.image_shape or x.shape[1:])
         try:
-            if reason := recipe.obstacle(Setting(dimensions or ALL, ""), lambda _: training.extent):
-                raise UserError(reason)
+            setting = recipe.within((), [self._asked()], ["l2"]).settings[0]
+            if reason := recipe.obstacle(setting, lambda _: training.extent):
+                raise UserError(f"with n_samples = {len(x)} and n_features = {x.shape[1]}, {reason}")
+            dimensions = recipe.dimensions_to_fit(setting, training.extent)
             with parallel.one_blas_thread():
                 fit = method.fit(training, dimensions, np.random.default_rng(self.random_state))
         except UserError as error:
             raise ValueError(str(error)) from None
-        if method.sized and fit.projection.dimensions < (self.dimensions or 0):
+        if method.sized and fit.projection.dimensions < (dimensions or 0):
             raise ValueError(f"these images allow at most {fit.projection.dimensions} {method.title} dimensions.")
         if fit.converged is False:
             warnings.warn(f"{method.title} did not converge; raise 'max_iterations'.", ConvergenceWarning, stacklevel=2)
@@ -72,7 +74,26 @@ class Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         self._n_features_out = fit.projection.width(fit.projection.dimensions)
         return self
 
+    def _asked(self) -> int | str:
+        if isinstance(self.dimensions, int | np.integer) and self.dimensions > 0:
+            return int(self.dimensions)
+        if self.dimensions not in (None, ALL, AUTO):
+            raise ValueError(f"'dimensions' must be None, 'all' or at least 1, not {self.dimensions!r}.")
+        return self.dimensions or AUTO
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        with suppress(ValueError):  # `fit` reports a faulty method
+            for _, method, _ in RECIPES.parse(self.method).front_ends():
+                tags.input_tags.positive_only = method.needs_non_negative
+                tags.target_tags.required = method.needs_labels
+        return tags
+
     def transform(self, X: Array) -> Array:
         check_is_fitted(self)
         x = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
-        return np.vstack(parallel.each(lambda part: self.projection_.transform(x[part]), parallel.blocks(len(x), 128)))
+        try:
+            parts = parallel.each(lambda part: self.projection_.transform(x[part]), parallel.blocks(len(x), 128))
+        except UserError as error:
+            raise ValueError(str(error)) from None
+        return np.vstack(parts)

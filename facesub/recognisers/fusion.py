@@ -80,7 +80,7 @@ class Fusion(Recipe):
         return self
 
     def idle(self) -> dict[str, str]:
-        return dict.fromkeys(("classifier", "ridge"), "a fusion leaves that to its members")
+        return dict.fromkeys(("classifier", "ridge", "penalty", "occlusion"), "a fusion leaves that to its members")
 
     @property
     def members(self) -> Sequence[Recipe]:

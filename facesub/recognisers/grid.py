@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from pydantic import ValidationError
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
 from facesub.core import limits
 from facesub.options import as_mapping, fold_key
 from facesub.options.trees import replaced, typed
@@ -53,10 +56,28 @@ def grid_of(
         if not isinstance(given, list | tuple | range) or not given:
             raise ValueError(f"'{key}' needs a list of values for '{name}'")
     if (combinations := math.prod(map(len, values.values()))) > limits.CANDIDATES:
-        raise ValueError(f"'{key}' makes {combinations:,} candidates; the limit is {limits.CANDIDATES:,}")
+        raise ValueError(f"'{key}' makes {combinations:,} combinations; the limit is {limits.CANDIDATES:,}")
     points = [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
-    recipes = [build(_moved(entry, point, kind)) for point in points]
+    recipes = []
+    for point in points:
+        try:
+            recipes.append(build(_moved(entry, point, kind)))
+        except ValidationError as error:
+            raise _blaming(key, point, kind, error) from None
     return Grid(entry, typed(values), typed(points), recipes)
+
+
+def _blaming(key: str, point: dict[str, Any], kind: type[Recipe], error: ValidationError) -> ValidationError:
+    """The same problems, with those of the grid's values moved to where the values were written."""
+    paths = {name: [fold_key(part) for part in kind.path_to(name)] for name in point}
+    moved: list[InitErrorDetails] = []
+    for detail in error.errors():
+        words = [part for part in detail["loc"] if isinstance(part, str)]
+        name = next((name for name, path in paths.items() if words and words[-1] in path), None)
+        location = detail["loc"] if name is None else (key, fold_key(name))
+        complaint = PydanticCustomError(detail["type"], detail["msg"])
+        moved.append({"type": complaint, "loc": location, "input": detail["input"]})
+    return ValidationError.from_exception_data(error.title, moved)
 
 
 def _moved(entry: dict[str, Any], point: dict[str, Any], kind: type[Recipe]) -> dict[str, Any]:

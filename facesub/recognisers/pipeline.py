@@ -9,17 +9,19 @@ from pydantic import create_model, model_validator
 
 from facesub.core.errors import UserError
 from facesub.core.grouping import grouped
-from facesub.methods.base import Method, TooManyDimensions
+from facesub.methods.base import Extent, Method, TooManyDimensions, modest_dimensions
 from facesub.methods.projection import Fit, Projection
 from facesub.options import fold_key
 from facesub.preprocess.base import Steps
-from facesub.recognisers.base import ALL, Extents, Fitted, Recipe, Recogniser, Setting, Shortfall
+from facesub.recognisers.base import ALL, AUTO, Extents, Fitted, Recipe, Recogniser, Setting, Shortfall
 from facesub.recognisers.projected import BestOnProbes, Projected
 from facesub.recognisers.samples import Samples, Seed
 from facesub.scorers.base import Measure, OwnDistance, Scorer
 from facesub.scorers.collaborative import Collaborative
-from facesub.scorers.metrics import METRICS
+from facesub.scorers.column_sum import ColumnSum
+from facesub.scorers.metrics import COLUMN_SUM, METRICS
 from facesub.scorers.nearest import Nearest
+from facesub.scorers.sparse import Sparse
 
 RESIDUAL = "residual"
 """Stands in the metric's place for a classifier that needs none."""
@@ -49,6 +51,8 @@ class Pipeline(Recipe):
         idle = self.method.idle()
         if self.classifier != "collaborative":
             idle["ridge"] = "only 'classifier: collaborative' uses it"
+        if self.classifier != "sparse":
+            idle |= dict.fromkeys(("penalty", "occlusion"), "only 'classifier: sparse' uses it")
         if self._codes_probes:
             idle["metric"] = f"the {self.classifier} classifier needs no metric"
         if self.method.own_metric:
@@ -76,7 +80,7 @@ class Pipeline(Recipe):
 
     @property
     def _codes_probes(self) -> bool:
-        return self.classifier == "collaborative"
+        return self.classifier in ("collaborative", "sparse")
 
     @property
     def _metrics(self) -> tuple[str, ...]:
@@ -88,8 +92,16 @@ class Pipeline(Recipe):
 
     @property
     def settings(self) -> list[Setting]:
-        asked = self.dimensions if self.method.sized else (ALL,)
-        return [Setting(dimensions, metric) for dimensions in asked or () for metric in self._metrics]
+        asked: Sequence[int | str] = (self.dimensions or ()) if self.method.sized else [ALL]
+        if self.method.core.suits_all:
+            asked = [ALL if dimensions == AUTO else dimensions for dimensions in asked]
+        return [Setting(dimensions, metric) for dimensions in dict.fromkeys(asked) for metric in self._metrics]
+
+    def dimensions_to_fit(self, setting: Setting, extent: Extent) -> int | None:
+        """The dimensions to fit, or None for as many as possible."""
+        if setting.dimensions == AUTO:
+            return min(modest_dimensions(extent), self.method.limit(extent).most)
+        return setting.dimensions if isinstance(setting.dimensions, int) else None
 
     def front_ends(self) -> Iterator[tuple[Steps, Method, tuple[str, ...]]]:
         yield self.preprocess, self.method.core, self._metrics
@@ -106,27 +118,28 @@ class Pipeline(Recipe):
             limit = self.method.limit(extent)
         except UserError as error:
             return str(error)
-        return None if limit.most >= (_number(setting) or 1) else f"{limit.reason}."
+        return None if limit.most >= (self.dimensions_to_fit(setting, extent) or 1) else f"{limit.reason}."
 
     def memory(self, extents: Extents, images: int) -> int:
         if self.obstacle(Setting(ALL, ""), extents):
             return 0
         extent = extents(self.preprocess)
         most = self.method.limit(extent).most
-        dimensions = min(most, max(_number(setting) or most for setting in self.settings))
+        dimensions = min(most, max(self.dimensions_to_fit(setting, extent) or most for setting in self.settings))
         return self.method.memory(extent, dimensions) + 16 * images * dimensions
 
     def fit(self, training: Samples, settings: Sequence[Setting], seed: Seed) -> dict[Setting, Fitted | Shortfall]:
         found: dict[Setting, Fitted | Shortfall] = {}
+        extent = training.extent(self.preprocess)
         for group in self.groups(settings):
-            numbers = [_number(setting) or 0 for setting in group]
+            numbers = [self.dimensions_to_fit(setting, extent) or 0 for setting in group]
             try:
                 fit = self._fit_method(training, max(numbers) if all(numbers) else None, seed)
             except TooManyDimensions as error:
                 found |= dict.fromkeys(group, Shortfall(str(error)))
                 continue
             for metric, alike in grouped(group, lambda setting: setting.metric).items():
-                found |= self._serve(alike, fit, self._scorers(metric, fit, training))
+                found |= self._serve(alike, extent, fit, self._scorers(metric, fit, training))
         return found
 
     def _fit_method(self, training: Samples, dimensions: int | None, seed: Seed) -> Fit:
@@ -136,11 +149,11 @@ class Pipeline(Recipe):
         return training.fit(self.method, self.preprocess, dimensions, seed)
 
     def _serve(
-        self, settings: list[Setting], fit: Fit, scorers: dict[Projection, Scorer]
+        self, settings: list[Setting], extent: Extent, fit: Fit, scorers: dict[Projection, Scorer]
     ) -> Iterator[tuple[Setting, Fitted | Shortfall]]:
         most = fit.projection.dimensions
         for setting in settings:
-            dimensions = _number(setting) if self.nested else None
+            dimensions = self.dimensions_to_fit(setting, extent) if self.nested else None
             if dimensions and dimensions > most:
                 cause = "for want of variation in the training images or by its options"
                 yield setting, Shortfall(f"the fit gives only {most} dimensions, {cause}")
@@ -149,7 +162,8 @@ class Pipeline(Recipe):
                 yield setting, Fitted(recogniser, partial(self._refit, setting), fit.converged, fit.details)
 
     def _refit(self, setting: Setting, training: Samples, seed: Seed) -> Recogniser:
-        most, asked = self.method.limit(training.extent(self.preprocess)).most, _number(setting)
+        extent = training.extent(self.preprocess)
+        most, asked = self.method.limit(extent).most, self.dimensions_to_fit(setting, extent)
         fit = self._fit_method(training, asked and min(asked, most), seed)
         return self._recogniser(self._scorers(setting.metric, fit, training))
 
@@ -163,18 +177,18 @@ class Pipeline(Recipe):
     def _scorer(self, metric: str, projection: Projection, training: Samples) -> Scorer:
         if self.classifier == "collaborative":
             return Collaborative(self.ridge, projection.origin())
+        if self.classifier == "sparse":
+            return Sparse(self.penalty, self.occlusion)
         by_means = self.classifier == "class_mean"
         if self.method.own_metric:
             return OwnDistance(cast(Measure, projection), by_means=by_means)
+        if metric == COLUMN_SUM:
+            return ColumnSum(projection.width(1), by_means=by_means)
         spread = None
         if METRICS[metric].whitened:
             features = training.features(self.preprocess, projection, every_view=True)
             spread = features.std(axis=0, ddof=min(1, len(features) - 1), dtype=np.float64)
         return Nearest(metric, projection.origin(), spread, by_means=by_means)
-
-
-def _number(setting: Setting) -> int | None:
-    return setting.dimensions if isinstance(setting.dimensions, int) else None
 
 
 @cache

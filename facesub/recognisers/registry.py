@@ -19,6 +19,8 @@ class _Recipes(Registry[Recipe]):
     def build(self, entry: dict[str, Any]) -> Recipe:
         """The recipe, even if it has options that do nothing."""
         kind = self.find(entry["kind"])
+        if entry.get("vary"):
+            raise ValueError("'vary' belongs to the outermost method, where a name such as of.0.shrinkage reaches in")
         if entry.get("tune"):
             return tuned({key: value for key, value in entry.items() if key != "tune"}, entry["tune"], kind, self.build)
         return kind.model_validate({key: value for key, value in entry.items() if key != "kind"})

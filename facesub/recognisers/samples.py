@@ -8,11 +8,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from facesub.core import parallel
+from facesub.core import cache, parallel
 from facesub.core.arrays import Array
 from facesub.methods.base import Extent, Method, Training
 from facesub.methods.projection import Fit, Projection
 from facesub.preprocess.base import Steps
+from facesub.recognisers.memory import Memory
 
 Seed = tuple[int, ...]
 
@@ -27,15 +28,25 @@ def extent_of(shape: tuple[int, ...], labels: Array) -> Extent:
 
 
 class Images:
-    """`pixels[steps]` is (rows, views, *shape). `rows` has each image's row; identical images share one."""
+    """`pixels[steps]` is (rows, views, *shape). `rows` has each image's row; identical images share one.
+
+    With a `memory`, fits on them are kept between runs.
+    """
 
     def __init__(self, pixels: dict[Steps, Array], labels: Array, rows: Array) -> None:
         self.pixels, self.labels, self.rows = pixels, labels, rows
+        self.memory: Memory | None = None
         self._lock = threading.Lock()
         self._trainings: OrderedDict[tuple[Steps, bytes], Training] = OrderedDict()
 
     def __reduce__(self) -> tuple[type["Images"], tuple[object, ...]]:
         return Images, (self.pixels, self.labels, self.rows)
+
+    def remembering(self, memory: Memory | None) -> "Images":
+        """The same images, which go on sharing their training sets."""
+        twin = Images(self.pixels, self.labels, self.rows)
+        twin.memory, twin._lock, twin._trainings = memory, self._lock, self._trainings
+        return twin
 
     def training(self, steps: Steps, positions: Array) -> Training:
         """Every view of these images."""
@@ -80,13 +91,19 @@ class Samples:
 
     def fit(self, method: Method, steps: Steps, dimensions: int | None, seed: Seed) -> Fit:
         """Random choices depend on the seed and the dimensions alone, so other methods in a run change nothing."""
-        key = (repr(method), steps, dimensions, seed)
-        if (fit := self._fits.get(key)) is None:
+        images, positions = self.images, self.positions
+
+        def fit_afresh() -> Fit:
             rng = np.random.default_rng([*seed, dimensions or 0])
-            fit = method.fit(self.images.training(steps, self.positions), dimensions, rng)
+            return method.fit(images.training(steps, positions), dimensions, rng)
+
+        options = [step.spelled_out() for step in steps] + [method.spelled_out()]
+        name = cache.key(repr(options), dimensions, seed, cache.digest(positions))
+        if (fit := self._fits.get(name)) is None:
+            fit = images.memory.fit(name, fit_afresh, self.extent(steps).pixels) if images.memory else fit_afresh()
             if len(self._fits) >= _SHARED_FITS:
                 self._fits.clear()
-            self._fits[key] = fit
+            self._fits[name] = fit
         return fit
 
     def features(self, steps: Steps, projection: Projection, every_view: bool = False) -> Array:

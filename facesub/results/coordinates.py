@@ -11,6 +11,13 @@ from facesub.protocols.base import PROBES
 
 Value = str | int | float | None
 
+RESERVED = frozenset(
+    {"run", "data", "method", "dimensions", "metric", "family", "probe_set", "subjects", "gallery_per_subject"}
+    | {"base_set", "perturbation", "level", "split", "splits", "probes", "correct", "rate", "rank", "notes"}
+    | {"sd", "low", "high", "subject", "probe", "distance"}
+)
+"""The columns of result files, which an axis named by a user must not take."""
+
 
 class Coordinates(Mapping[str, Value]):
     """A value on each of some named axes. Every result has the `standard` ones."""

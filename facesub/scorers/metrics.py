@@ -39,11 +39,17 @@ METRICS = {
 }
 
 
+COLUMN_SUM = "yang"
+DESCRIPTIONS = {name: metric.description for name, metric in METRICS.items()} | {
+    COLUMN_SUM: "For `2dpca`: the sum of the Euclidean distances between the feature matrices' columns."
+}
+
+
 def _known(name: Any) -> str:
-    if fold_key(name) not in METRICS:
-        raise ValueError(f"unknown metric '{name}'. {choices(name, METRICS)}")
+    if fold_key(name) not in DESCRIPTIONS:
+        raise ValueError(f"unknown metric '{name}'. {choices(name, DESCRIPTIONS)}")
     return fold_key(name)
 
 
-MetricName = Annotated[str, AfterValidator(_known), WithJsonSchema({"enum": list(METRICS)})]
+MetricName = Annotated[str, AfterValidator(_known), WithJsonSchema({"enum": list(DESCRIPTIONS)})]
 Metrics = Annotated[Many[MetricName], AfterValidator(distinct)]

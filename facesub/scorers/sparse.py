@@ -8,12 +8,14 @@ so a step is a few matrix products. Each probe stops on its own, once its dualit
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from facesub.core import parallel
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
+from facesub.scorers.base import Scorer
 from facesub.scorers.representation import squared_residuals, unit_rows
 
 TOLERANCE = 1e-3
@@ -23,6 +25,17 @@ _RELAXATION = 1.8
 _STEPS_BETWEEN_CHECKS = 10
 _MOST_CHECKS = 2000
 _PROBES_AT_ONCE = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse(Scorer):
+    stored_as = "sparse"
+
+    penalty: float
+    occlusion: bool
+
+    def distances(self, probes: Array, width: int) -> Array:
+        return sparse_residuals(self.gallery[:, :width], self.labels, probes[:, :width], self.penalty, self.occlusion)
 
 
 def sparse_residuals(gallery: Array, labels: Array, probes: Array, penalty: float, occlusion: bool) -> Array:

@@ -8,13 +8,13 @@ from pydantic import AfterValidator, model_validator
 
 from facesub.datasets import DATASETS
 from facesub.datasets.base import Dataset
+from facesub.experiment.config.family import FAMILIES, Family
 from facesub.options import AnyCase, Many, Options, Whole, as_mapping, fold_key, option
 from facesub.options.ranges import Counts, Dimensions
 from facesub.preprocess import StepList
+from facesub.preprocess.perturbations import PERTURBATIONS, Perturbation
 from facesub.protocols import PROTOCOLS
 from facesub.protocols.base import Protocol
-from facesub.recognisers import RECIPES
-from facesub.recognisers.base import Recipe
 from facesub.results.selection import Filter
 from facesub.results.settings import Significance
 from facesub.scorers.metrics import Metrics
@@ -46,11 +46,16 @@ class Config(Options):
     protocol: Annotated[Protocol, PROTOCOLS] = option(
         "random", "Training, gallery and probes. By default `feret` for that data set.", validate_default=True
     )
-    method: Many[Annotated[Recipe, RECIPES]] = option(
+    perturb: Many[Annotated[Perturbation, PERTURBATIONS]] = option(
+        (), "Ways to spoil the probes before preprocessing. Each level of each is one more probe set."
+    )
+    method: Many[Annotated[Family, FAMILIES]] = option(
         ("pca",), "One method or a list.", min_length=1, validate_default=True
     )
     dimensions: Dimensions = option(
-        ("all",), "A number, a list, `{from, to, step}`, or `all` that the method can give."
+        ("auto",),
+        "A number, a list, `{from, to, step}`, or `all` that the method can give. `auto` is `all`, but for `ica` "
+        "and `nmf` it is 2.5 √n for n training images, and at most n/2 and 100.",
     )
     metric: Metrics = option(("l2",), "One metric or a list.")
     ranks: Counts = option(

@@ -6,10 +6,11 @@ from facesub.datasets import DATASETS
 from facesub.experiment.config.model import Config
 from facesub.options import Kind, Options, Registry
 from facesub.preprocess import STEPS
+from facesub.preprocess.perturbations import PERTURBATIONS
 from facesub.protocols import PROTOCOLS
 from facesub.recognisers import RECIPES
 
-REGISTRIES: tuple[Registry[Any], ...] = (DATASETS, STEPS, PROTOCOLS, RECIPES)
+REGISTRIES: tuple[Registry[Any], ...] = (DATASETS, STEPS, PROTOCOLS, PERTURBATIONS, RECIPES)
 
 
 def schema() -> dict[str, Any]:
