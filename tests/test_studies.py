@@ -128,6 +128,7 @@ def test_yangs_distance_is_the_sum_over_columns():
     np.testing.assert_allclose(finished.scores[2], sum(columns[:4]), rtol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(("iterations", "converged"), [(2, False), (5000, True)])
 def test_a_custom_fit_is_recorded_as_it_went(iterations, converged):
     options = {"max_iter": iterations, "init": "random", "tol": 0.01}

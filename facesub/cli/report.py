@@ -63,12 +63,12 @@ def report(
 ) -> None:
     """Merge stored runs into one table, or draw one run's page and figures again."""
     from facesub.core.document import FORMATS
+    from facesub.core.output import new_output
     from facesub.reports.spreadsheet import write_csv
     from facesub.reports.study import Study
     from facesub.reports.verification import FALSE_ACCEPTS
     from facesub.results.entries import best_dimensions
     from facesub.results.merging import merged, named_runs
-    from facesub.core.output import new_output
     from facesub.results.selection import Filter
 
     if attributes and table != "rates":

@@ -19,6 +19,7 @@ from facesub.cli import shared
 @click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask scheduler.")
 @click.option("--no-report", is_flag=True, help="Skip report.html and the figures.")
 @click.option("--no-photos", is_flag=True, help="Keep every picture of a face out of the run's folder.")
+@click.option("--fresh", is_flag=True, help="Reuse no fit of an earlier run, and keep none.")
 @shared.allow_import
 def run(
     config: Path,
@@ -29,6 +30,7 @@ def run(
     scheduler: str | None,
     no_report: bool,
     no_photos: bool,
+    fresh: bool,
     allow_import: bool,
 ) -> None:
     """Run an experiment, print its table and verdicts, and store it."""
@@ -42,7 +44,7 @@ def run(
         return out or Path("results", name)
 
     source = gather(config, data, [*settings, "photos=false"] if no_photos else settings)
-    study = conduct(source, place, jobs, scheduler, not no_report, allow_import)
+    study = conduct(source, place, jobs, scheduler, not no_report, allow_import, fresh)
     (finished,) = study.runs
     for note in finished.notes:
         click.echo(as_text([f"Note: {note}"]), err=True, nl=False)

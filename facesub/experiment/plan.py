@@ -14,6 +14,7 @@ from facesub.core.grouping import grouped
 from facesub.datasets.base import Catalogue
 from facesub.datasets.synthetic import CREDIT as SYNTHETIC_CREDIT
 from facesub.experiment import feasibility
+from facesub.experiment.backdrop import backdrop_note
 from facesub.experiment.config.family import Variant
 from facesub.experiment.config.model import Config
 from facesub.experiment.probing import levels_of, probe_sets, with_spoiled_sets
@@ -79,7 +80,9 @@ class _Planner:
         if loaded:
             self.blank = loaded.blank
             self.notes += loaded.notes
-            self._check_blanks(design.splits)
+            self._check_blanks(design.splits, loaded.faceless)
+            if note := backdrop_note(loaded, self.labels, design.splits):
+                self.notes.append(note)
         settings = self._feasible_settings(design.splits)
         for variant in self.variants:
             with self.problems.catch("method", variant.entry):
@@ -140,18 +143,21 @@ class _Planner:
                 )
         return len(self.problems.found) == known
 
-    def _check_blanks(self, splits: list[Split]) -> None:
+    def _check_blanks(self, splits: list[Split], faceless: Array) -> None:
         blank = self.blank
         if not blank.any():
             return
-        names = some(self.catalogue.faces[i].name for i in np.flatnonzero(blank))
-        self.notes.append(
-            f"Found {count(int(blank.sum()), 'blank image')}: {names}. As a probe it counts as a miss; "
-            "it is neither trained on nor matched."
-        )
+        if names := self._names(blank & ~faceless):
+            self.notes.append(
+                f"Found {count(len(names), 'blank image')}: {some(names)}. As a probe it counts as a miss; "
+                "it is neither trained on nor matched."
+            )
         for split in splits:
             if len(set(self.labels[split.gallery[~blank[split.gallery]]])) < 2 or blank[split.training].all():
-                raise UserError(f"too many images are blank for recognition: {names}.")
+                raise UserError(f"too many images show no face for recognition: {some(self._names(blank))}.")
+
+    def _names(self, marked: Array) -> list[str]:
+        return [self.catalogue.faces[i].name for i in np.flatnonzero(marked)]
 
     def _feasible_settings(self, splits: list[Split]) -> dict[tuple[int, int], list[Setting]]:
         """The settings to run, by split and variant. A setting runs on all the repeats of a design or on none."""

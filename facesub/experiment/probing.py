@@ -63,7 +63,7 @@ def probe_sets(
     only_probes = replace(catalogue, faces=tuple(catalogue.faces[i] for i in probed))
     front_ends = [(step, *steps) for step in levels.values() for steps in images.pixels]
     try:
-        loaded = Loader(only_probes, front_ends, views=False).load()
+        loaded = Loader(only_probes, front_ends, views=False, copies=False).load()
     except UserError as error:
         raise UserError(*(Problem(problem.text, ("perturb",)) for problem in error.problems)) from None
     rows = np.searchsorted(probed, np.arange(len(images.labels)))
