@@ -1,6 +1,6 @@
 """What a reader acts on: the leader, whom it beats, and who cannot be told from it."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from facesub.core.errors import some
@@ -37,17 +37,38 @@ class Standing:
         met = self.undecided + self.beaten
         if len(met) <= _SENTENCE_EACH_UP_TO and not self.swept:
             return [sentence(c) for c in met]
-        picked = ", with its dimensions chosen on the probes" if self.swept else ""
-        found = [f"{met[0].name(self.leader)} has the highest rate, {percent(met[0].rate_a)}%{picked}."]
-        if self.beaten:
-            found.append(f"It is significantly better than {rivals(self.beaten)}.")
-        if self.undecided:
-            found += [f"It is undecided against {rivals(self.undecided)}.", outlook(self.undecided)]
-        return found + warnings(met)
+        return _in_short([self], f", {percent(met[0].rate_a)}%")
 
 
-def rivals(comparisons: Sequence[Comparison]) -> str:
-    return some((c.name(c.b) for c in comparisons), _NAMES_UP_TO)
+def _in_short(alike: Sequence[Standing], rate: str) -> list[str]:
+    """One account of standings that have the same leader, beaten and undecided."""
+    first = alike[0]
+    met = first.undecided + first.beaten
+    picked = ", with its dimensions chosen on the probes" if first.swept else ""
+    found = [f"{met[0].name(first.leader)} has the highest rate{rate}{picked}."]
+    if first.beaten:
+        found.append(f"It is significantly better than {some(_rivals(first.beaten), _NAMES_UP_TO)}.")
+    if first.undecided:
+        found.append(f"It is undecided against {some(_rivals(first.undecided), _NAMES_UP_TO)}.")
+        found.append(outlook([c for one in alike for c in one.undecided]))
+    return found + warnings(met)
+
+
+def _rivals(comparisons: Sequence[Comparison]) -> list[str]:
+    return [c.name(c.b) for c in comparisons]
+
+
+def digest(many: Sequence[Standing]) -> list[str]:
+    """A paragraph for each distinct standing, led by all the conditions that it holds for."""
+
+    def outcome(one: Standing) -> Hashable:
+        remarks = frozenset(warnings(one.beaten + one.undecided))
+        return one.leader.name, frozenset(_rivals(one.beaten)), frozenset(_rivals(one.undecided)), remarks
+
+    return [
+        f"{'; '.join(one.title for one in alike)}: {' '.join(_in_short(alike, rate=''))}"
+        for alike in grouped(many, outcome).values()
+    ]
 
 
 def families(comparisons: Sequence[Comparison]) -> dict[str, list[Comparison]]:

@@ -7,7 +7,7 @@ from facesub.core.document import Block, Heading, Table
 from facesub.core.errors import count, some
 from facesub.core.grouping import grouped
 from facesub.reports.sentences import p_value, points, sentence, warnings
-from facesub.reports.standings import families, standing
+from facesub.reports.standings import digest, families, standing, standings
 from facesub.results.entries import setting
 from facesub.significance.comparison import CORRECTED_T, DURKALSKI, SUBJECT_T, Comparison
 from facesub.significance.sharing import BY_ROW
@@ -34,6 +34,7 @@ _CAVEATS = {
     BY_ROW: "The images have no names, so they were paired by row number, with the same subject in each row.",
 }
 _VERDICTS = {"a": "A is better", "b": "B is better", "undecided": "undecided"}
+_CONDITIONS_APART = 8
 _SPLIT_TABLES_UP_TO = 3
 _ROWS_UP_TO = 60
 
@@ -79,11 +80,17 @@ def _adjustment(family_sizes: list[int]) -> str:
 
 
 def verdicts(comparisons: Sequence[Comparison], few: int = 1) -> list[Block]:
-    """For each condition, a sentence on each of a `few` pairs, or else the leader's standing."""
+    """For each condition, a sentence on each of a `few` pairs, or else the leader's standing.
+
+    Many conditions are told together where their standings agree.
+    """
     if not comparisons:
         return []
+    by_title = families(comparisons)
+    if len(by_title) > _CONDITIONS_APART:
+        return [*digest(standings(comparisons)), why(comparisons)]
     blocks: list[Block] = []
-    for title, family in families(comparisons).items():
+    for title, family in by_title.items():
         texts = [sentence(c) for c in family] if len(family) <= few else [" ".join(standing(title, family).sentences)]
         blocks += [f"{title}: {text}" if title else text for text in texts]
     return [*blocks, why(comparisons)]
@@ -162,9 +169,8 @@ def significance_report(name: str, comparisons: Sequence[Comparison]) -> list[Bl
             "There is one cell under each condition, so there is nothing to compare. "
             "Use 'facesub compare' with another run.",
         ]
-    blocks: list[Block] = [Heading(name, 1), *verdicts(comparisons, few=3)]
-    blocks += details(comparisons)
-    listed = [(title, family) for title, family in families(comparisons).items() if 3 < len(family) <= _ROWS_UP_TO]
-    for title, family in listed:
-        blocks += [Heading(f"Every verdict, {title}" if title else "Every verdict"), *map(sentence, family)]
+    blocks: list[Block] = [Heading(name, 1), *verdicts(comparisons), *details(comparisons)]
+    for title, family in families(comparisons).items():
+        if len(family) <= _ROWS_UP_TO and len(comparisons) > 1:
+            blocks += [Heading(f"Every verdict: {title}" if title else "Every verdict"), *map(sentence, family)]
     return blocks

@@ -1,13 +1,16 @@
 """Which images of two runs are the same photographs, and which subjects the same people."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from facesub.core.arrays import Array
-from facesub.core.errors import UserError
+from facesub.core.errors import UserError, some
 from facesub.datasets.names import Index
 from facesub.results.records import Run
+
+_ROW_NUMBER = re.compile("[1-9][0-9]*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,7 @@ def is_features(run: Run) -> bool:
 def has_row_numbers(run: Run) -> bool:
     """Whether its images came in an array, with no names of their own."""
     in_array = is_features(run) or run.config["dataset"]["kind"] == "array"
-    return in_array and all(map(str.isdecimal, run.data.names))
+    return in_array and all(map(_ROW_NUMBER.fullmatch, run.data.names))
 
 
 def _by_pixels(a: Run, b: Run) -> tuple[Array, Array]:
@@ -49,15 +52,25 @@ def _by_name(a: Run, b: Run) -> tuple[Array, Array]:
     """Likewise, by name. The two runs must agree on who is in each image."""
     numbered = [run for run in (a, b) if has_row_numbers(run)]
     if len(numbered) == 1:
+        if is_features(numbered[0]):
+            remedy = "Give its vectors their images' names, with dataset.names, and run it again."
+        else:
+            remedy = "Run both on arrays, or both on image files."
         raise UserError(
-            f"the images of '{numbered[0].name}' have row numbers and no names, so they cannot be paired with "
-            "named ones. Store the images' names in its file as an array called 'names', and run it again."
+            f"the images of '{numbered[0].name}' have row numbers and no names, "
+            f"so they cannot be paired with named ones. {remedy}"
         )
     index = Index(a.data.names)
     found = np.array([-1 if (image := index.find(name)) is None else image for name in b.data.names])
     # A program may have coded the subjects as numbers. A row number proves too little to allow for that.
     coded = not numbered and any(all(map(str.isdecimal, run.data.subjects)) for run in (a, b))
     _require_same_people(a, b, found, coded)
+    if len(twice := np.flatnonzero(np.bincount(found[found >= 0]) > 1)):
+        names = some(b.data.names[image] for image in np.flatnonzero(found == twice[0]))
+        raise UserError(
+            f"'{a.data.names[twice[0]]}' of '{a.name}' could be any of {names} in '{b.name}'. "
+            "Give the images the same folders and names in both."
+        )
     return np.arange(len(a.data.names)), found
 
 

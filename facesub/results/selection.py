@@ -14,9 +14,15 @@ def _axes(entry: Entry) -> dict[str, object]:
     return {fold_key(axis): value for axis, value in (*entry.cell.items(), *entry.condition.items())}
 
 
+def _plain(value: str) -> str:
+    """One spelling for a word in any case, and for a decimal with any trailing zeros, such as 0.30 or 2.0."""
+    word = value.strip().casefold()
+    return word.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d+", word) else word
+
+
 def _spellings(entry: Entry, axis: str) -> set[str]:
     """The values by which a filter can name the entry's place on an axis."""
-    found = {str(_axes(entry).get(axis)).casefold()}
+    found = {_plain(str(_axes(entry).get(axis)))}
     if axis == "dimensions":
         found.add(entry.dimensions)
     return found
@@ -28,11 +34,11 @@ class Filter:
     def __init__(self, text: str | None) -> None:
         self.text = text or ""
         self.wanted: defaultdict[str, set[str]] = defaultdict(set)
-        for part in filter(str.strip, re.split(r",(?=\s*[\w-]+\s*=)", self.text)):
+        for part in filter(str.strip, re.split(r",(?=\s*[\w.-]+\s*=)", self.text)):
             key, equals, value = part.partition("=")
             if not equals:
                 raise UserError(f"the filter '{text}' should look like method=pca,metric=l1.")
-            self.wanted[fold_key(key)].add(value.strip().casefold())
+            self.wanted[fold_key(key)].add(_plain(value))
 
     @staticmethod
     def check(text: str) -> str:

@@ -45,7 +45,7 @@ class Probes:
     def matched(self, entry: Entry, field: str) -> Array:
         """One array of the entry's matches, such as "rank", for these probes."""
         joined = np.concatenate([getattr(entry.outcomes[split].matches, field) for split in self.splits])
-        return np.asarray(joined[self.positions])
+        return np.asarray(joined.take(self.positions))
 
 
 class Decisions:

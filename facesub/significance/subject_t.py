@@ -32,7 +32,7 @@ class Tally:
         probes = np.bincount(place, minlength=splits * probed).reshape(splits, probed)
         hits = np.empty((entries, splits, probed), np.int32)
         for row, found in enumerate(decisions.hits):
-            hits[row] = np.bincount(place[found], minlength=probes.size).reshape(probes.shape)
+            hits[row] = np.bincount(place.compress(found), minlength=probes.size).reshape(probes.shape)
 
         rows, columns, rival_labels = decisions.near_misses
         subject, rival = decisions.subject[columns], _numbered(rival_labels, first=decisions.probed)
@@ -42,7 +42,8 @@ class Tally:
         rivals = np.bincount(rows * subjects + rival, weights, entries * subjects).reshape(entries, subjects)
         keys = np.minimum(subject, rival) * subjects + np.maximum(subject, rival)
         joined, pair = np.unique(keys, return_inverse=True)
-        pairs = sparse.csr_array((weights, (rows, pair)), shape=(entries, len(joined) + 1))
+        # Going by way of columns sorts the rows in linear time.
+        pairs = sparse.csc_array((weights, (rows, pair)), shape=(entries, len(joined) + 1)).tocsr()
         return cls(hits, rivals, pairs, probes, max(decisions.enrolled, subjects))
 
     def differences(self, a: Array, b: Array) -> "Tally":
@@ -53,10 +54,12 @@ class Tally:
 
 def _numbered(labels: Array, first: Array) -> Array:
     """Positions in `first`, which is sorted. Other labels are numbered on from its end."""
-    numbers = np.searchsorted(first, labels)
-    others = ~np.isin(labels, first)
-    numbers[others] = len(first) + np.unique(labels[others], return_inverse=True)[1]
-    return numbers
+    counts = np.bincount(labels, minlength=first[-1] + 1)
+    counts[first] = 0
+    order = np.concatenate([first, np.flatnonzero(counts)])
+    numbers = np.empty(len(counts), np.intp)
+    numbers[order] = np.arange(len(order))
+    return np.asarray(numbers[labels])
 
 
 @dataclass(frozen=True, eq=False)
