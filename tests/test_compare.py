@@ -114,28 +114,56 @@ def test_other_people_under_the_same_file_names_are_not_paired():
         facesub.compare(a, b, by_name=True)
 
 
-def vectors_of(finished, images, labels):
-    """A run on the same pixels, given as vectors in the reverse order, with paths for names."""
-    data = finished.data
-    own = run(
-        dataset=array_set(images[::-1], labels[::-1]), protocol="leave_one_out", method="pixels", dimensions="all"
-    )
-    names = [f"/photos/{name}" for name in data.names[::-1]]
-    renamed = replace(own.data, names=names, identities=names)
-    return replace(own, data=renamed, config=own.config | {"dataset": {"kind": "features"}})
+EACH_IMAGE = {"protocol": "leave_one_out", "method": "pixels", "dimensions": "all"}
+
+
+def vectors_of(pixels, labels, names):
+    np.savez("vectors.npz", features=pixels.reshape(30, -1), labels=labels, **({"names": names} if names else {}))
+    return run(dataset={"kind": "features", "root": "vectors.npz"}, **EACH_IMAGE)
 
 
 def test_vectors_meet_their_images_by_name():
-    noisy = np.random.default_rng(0).integers(0, 255, (6, 5, 4, 4), np.uint8)
-    images = run(dataset=write_folder("faces", noisy), protocol="leave_one_out", method="pixels", dimensions="all")
-    vectors = vectors_of(images, noisy.reshape(30, 4, 4), np.repeat(np.arange(6), 5))
+    noisy, labels = np.random.default_rng(0).integers(0, 255, (30, 4, 4), np.uint8), np.repeat(np.arange(6), 5)
+    images = run(dataset=write_folder("faces", noisy.reshape(6, 5, 4, 4)), **EACH_IMAGE)
+    paths = [f"/photos/{name}" for name in images.data.names]
+    vectors = vectors_of(noisy[::-1], labels, paths[::-1])
     for pair in [(images, vectors), (vectors, images)]:
         (c,) = facesub.compare(*pair)
         assert (c.probes[0], c.only_a[0], c.only_b[0], c.same_design) == (30, 0, 0, True)
         assert 0 < c.rate_a < 1
         assert len(Study(merged(dict(zip("ab", pair, strict=True)))).comparisons) == 1
     with pytest.raises(facesub.UserError, match="different people"):
-        facesub.compare(images, vectors_of(images, noisy.reshape(30, 4, 4), np.arange(30) % 6))
+        facesub.compare(images, vectors_of(noisy, np.arange(30) % 6, paths))
+
+    unnamed = vectors_of(noisy, labels, names=None)
+    (c,) = facesub.compare(run(dataset=array_set(noisy, labels), **EACH_IMAGE), unnamed)
+    assert (c.only_a[0], c.only_b[0], c.remarks) == (0, 0, ("paired by row number",))
+    with pytest.raises(facesub.UserError, match=r"dataset\.names"):
+        facesub.compare(images, unnamed)
+
+
+def test_a_name_that_fits_two_images_is_refused():
+    a = run(protocol=FIRST)
+    names = [f"left/{a.data.names[0]}", f"right/{a.data.names[0]}", *a.data.names[2:]]
+    with pytest.raises(facesub.UserError, match="could be any of left/"):
+        facesub.compare(a, replace(a, data=replace(a.data, fingerprint="other", names=names)), by_name=True)
+
+
+def test_differently_spoiled_probes_are_never_paired_silently(cli):
+    def spoiled(name, share, **changes):
+        return stored(name, protocol=FIRST, perturb={"kind": "pixel_noise", "share": share}, **changes)
+
+    def pairs(*runs, **filters):
+        found = facesub.compare(*runs, **filters)
+        return [(c.a.condition["level"], c.b.condition["level"], bool(c.remarks)) for c in found]
+
+    a, b = spoiled("a", [0.3, 0.6]), spoiled("b", [0.6, 0.9], method="lda")
+    assert pairs(a, b) == [(None, None, False), (0.6, 0.6, False)]
+    assert pairs(a, spoiled("reseeded", 0.6, seed=1)) == [(None, None, False), (0.6, 0.6, True)]
+    assert pairs(a, b, a="level=0.30", b="probe_set=probes+pixel_noise=0.9") == [(0.3, 0.9, True)]
+    for form in ("text", "csv"):
+        text = cli("compare", "a", "--a=perturbation=none", "--b=level=0.3", f"--format={form}").stdout
+        assert all(words in text for words in ("with probes+pixel_noise=0.3", "spoiled with different settings"))
 
 
 def test_the_terminal_shows_the_leader_and_the_files_every_pair(cli):

@@ -17,7 +17,7 @@ from facesub.reports.rates import rate_tables
 from facesub.reports.study import Study
 from facesub.reports.verdicts import details
 from tests.outcomes import written
-from tests.support import BASE, SMALL, rows, run, write_folder
+from tests.support import BASE, SMALL, config, rows, run, write_folder
 
 SWEEP = {
     "method": ["pca", "lda"],
@@ -148,3 +148,17 @@ def test_many_conditions_run_down_the_page():
 def test_every_table_gives_the_gallery_size(protocol, words):
     study = Study.of(run(dataset=SMALL, protocol=protocol, metric=["l1", "l2"]))
     assert all(words in table.caption for table in [*rate_tables(study), *details(study.comparisons)])
+
+
+def test_summaries_carry_the_further_axes_and_tell_many_probe_sets_together(cli):
+    changes = {"method": {"kind": "pca", "vary": {"drop_first": [0, 3]}}, "protocol": "first"}
+    perturb = {"kind": "pixel_noise", "share": [level / 20 for level in range(1, 21)]}
+    text = cli("run", config(**changes, perturb=perturb), "--no-report", "--out=varied").stdout
+    assert 0 < text.count("has the highest rate") <= 4
+    assert len(re.findall(r"(?m)^probes\S* +\d", text)) == 21
+    facesub.run(BASE | {"protocol": "first", "method": "lda"}, "plain", report=False)
+    for table in ("rates", "paper", "verification"):
+        found = rows(cli("report", "plain", "varied", f"--table={table}", "--format=csv").stdout)
+        axes = [[row[axis] for axis in ("method", "drop_first", "perturbation", "level")] for row in found]
+        assert ["lda", "", "", ""] in axes
+        assert ["pca drop_first=3", "3", "pixel_noise", "0.05"] in axes

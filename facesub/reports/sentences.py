@@ -11,7 +11,7 @@ from facesub.significance.sharing import SPOILED_UNLIKE
 
 _WARNINGS = {
     UNLIKE: "The two sides have different galleries or splits.",
-    SPOILED_UNLIKE: "The two sides' probes were spoiled differently.",
+    SPOILED_UNLIKE: "The two sides' probes were spoiled with different settings or seeds.",
 }
 
 

@@ -13,7 +13,7 @@ from facesub.results.entries import UNLIKE, Entry
 from facesub.results.records import Run
 from facesub.significance.decisions import Probes
 
-SPOILED_UNLIKE = "differently spoiled probes"
+SPOILED_UNLIKE = "probes spoiled with different settings or seeds"
 BY_ROW = "paired by row number"
 
 
@@ -116,11 +116,11 @@ def _gallery(entry: Entry, split: int, numbers: Array) -> Array:
 
 def _spoiling(entry: Entry) -> object:
     """All that decides how its probes were spoiled: the kind, the level, the other options and the seed."""
-    kind, config = entry.condition.get("perturbation"), entry.run.config
+    kind, level = entry.condition.get("perturbation"), entry.condition.get("level")
     if kind is None:
         return None
-    options: dict[str, object] = {}
-    for step in config["perturb"]:
-        if step["kind"] == kind:
-            options |= {name: value for name, value in step.items() if not isinstance(value, list)}
-    return kind, entry.condition.get("level"), options, config["seed"]
+    options = {}
+    for step in entry.run.config["perturb"]:
+        if step["kind"] == kind and any(level in value for value in step.values() if isinstance(value, list)):
+            options = {name: value for name, value in step.items() if not isinstance(value, list)}
+    return kind, level, options, entry.run.config["seed"]
