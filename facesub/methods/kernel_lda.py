@@ -26,9 +26,12 @@ class KernelLda(KernelPca):
     def limit(self, extent: Extent) -> Limit:
         return subject_limit(extent, self.title)
 
+    def memory(self, extent: Extent, dimensions: int) -> int:
+        return super().memory(extent, extent.images)
+
     def fit(self, training: Training, dimensions: int | None, rng: np.random.Generator) -> Fit:
         full, y = self.embed(training)
         mix, shrinkage = discriminants(y, training.labels, self.shrinkage)
         weights = full.weights @ mix[:, :dimensions]
         details = {"gamma": full.gamma, "shrinkage": shrinkage}
-        return Fit(replace(full, weights=weights * signs(weights)), details=details)
+        return Fit(replace(full, weights=weights * signs(weights), eigenvalues=None), details=details)

@@ -1,23 +1,30 @@
 """Kernel PCA (Schölkopf, Smola and Müller 1998)."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import PositiveFloat
 
+from facesub.core import parallel
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
-from facesub.core.parallel import matmul
 from facesub.methods.base import Extent, Limit, Method, TooManyDimensions, Training
-from facesub.methods.eigenspace import leading, signs
+from facesub.methods.eigenspace import significant, signs
 from facesub.methods.projection import Fit, Projection
+from facesub.methods.solvers import lanczos
 from facesub.options import AnyCase, Count, expecting, option
+
+_TILE = 512
 
 
 @dataclass(frozen=True, eq=False)
 class KernelMap(Projection):
-    """features = (k(x − mean, support) − offsets) @ weights. The columns of `weights` sum to zero."""
+    """features = (k(x − mean, support) − offsets) @ weights. The columns of `weights` sum to zero.
+
+    Where they are eigenvectors, with `eigenvalues`, a training image's features need no kernel.
+    """
 
     stored_as = "kernel_map"
 
@@ -29,22 +36,64 @@ class KernelMap(Projection):
     squares: Array
     offsets: Array
     weights: Array
+    eigenvalues: Array | None = None
 
     @property
     def dimensions(self) -> int:
         return int(self.weights.shape[1])
 
-    def similarities(self, x: Array) -> Array:
-        centred = x - self.mean
-        products = matmul(centred, self.support.T)
-        if self.kernel == "rbf":
-            return np.asarray(
-                np.exp(-self.gamma * (np.square(centred).sum(axis=1)[:, None] + self.squares - 2 * products).clip(0))
-            )
-        return products if self.kernel == "linear" else np.asarray((self.gamma * products + 1) ** self.degree)
-
     def transform(self, x: Array) -> Array:
-        return np.asarray((self.similarities(x) - self.offsets) @ self.weights)
+        centred = x - self.mean
+        squares = np.square(centred).sum(axis=1)
+        features, new = np.empty((len(x), self.dimensions)), np.ones(len(x), bool)
+        if self.eigenvalues is not None:
+            twins = (squares[:, None] == self.squares).argmax(axis=1)
+            new = (centred != self.support[twins]).any(axis=1)
+            features[:] = self.weights[twins] * self.eigenvalues
+        similarities = self._similarities(centred[new], squares[new], slice(None))
+        similarities -= self.offsets
+        features[new] = similarities @ self.weights
+        return features
+
+    def gram(self) -> Array:
+        """The kernel between every two training images, each pair computed once."""
+        gram = np.empty((len(self.support),) * 2)
+
+        @np.errstate(over="ignore")
+        def fill(tile: tuple[slice, slice]) -> None:
+            rows, columns = tile
+            gram[rows, columns] = found = self._similarities(self.support[rows], self.squares[rows], columns)
+            gram[columns, rows] = found.T
+
+        parallel.each(fill, list(combinations_with_replacement(parallel.blocks(len(gram), _TILE), 2)))
+        return gram
+
+    def _similarities(self, centred: Array, squares: Array, among: slice) -> Array:
+        """The kernel between centred images, with their squared lengths, and some of the training images."""
+        values: Array = centred @ self.support[among].T
+        if self.kernel == "poly":
+            values = (self.gamma * values + 1) ** self.degree
+        elif self.kernel == "rbf":
+            values *= 2
+            values -= squares[:, None]
+            values -= self.squares[among]
+            values *= self.gamma
+            np.exp(np.minimum(values, 0, out=values), out=values)
+        return values
+
+
+def _centre(gram: Array) -> Array:
+    """Centre a symmetric matrix's rows and columns in place, and return the means that they had."""
+    parts = parallel.blocks(len(gram), 64)
+    means = np.concatenate(parallel.each(lambda rows: gram[rows].mean(axis=1), parts))
+    excess = means - means.mean()
+
+    def subtract(rows: slice) -> None:
+        gram[rows] -= means
+        gram[rows] -= excess[rows, None]
+
+    parallel.each(subtract, parts)
+    return means
 
 
 class KernelPca(Method):
@@ -72,29 +121,31 @@ class KernelPca(Method):
         return Limit(most, f"{extent.images} training images allow at most {most} {self.title} dimensions")
 
     def memory(self, extent: Extent, dimensions: int) -> int:
-        return extent.images * (28 * extent.pixels + 56 * extent.images)
+        per_pair = 16 if lanczos.pays(extent.images, dimensions) else 56
+        return extent.images * (28 * extent.pixels + per_pair * extent.images)
 
-    def embed(self, training: Training) -> tuple[KernelMap, Array]:
-        """The map onto every kernel component, and the training images' coordinates there."""
+    def embed(self, training: Training, dimensions: int | None = None) -> tuple[KernelMap, Array]:
+        """The map onto the leading kernel components, or all, and the training images' coordinates there."""
         mean = training.x.mean(axis=0, dtype=np.float64)
         support = training.x - mean
         squares = np.square(support).sum(axis=1)
         gamma = 1 / (4 * float(squares.mean()) or 1) if self.gamma == "auto" else self.gamma
         bare = KernelMap(self.kernel, gamma, self.degree, mean, support, squares, np.empty(0), np.empty(0))
-        with np.errstate(over="ignore"):
-            gram = bare.similarities(training.x)
-        if not np.abs(gram).max() < 1e100:
+        gram = bare.gram()
+        greatest = gram.diagonal().max()  # no pair is more alike than some image is to itself
+        if not greatest < 1e100:
             raise UserError(f"the kernel's values overflow with gamma {gamma:g}. Use a smaller one, or 'auto'.")
-        offsets = gram.mean(axis=0)
-        values, vectors = leading(gram - offsets - offsets[:, None] + offsets.mean(), max(support.shape))
+        offsets = _centre(gram)
+        values, vectors = lanczos.largest(gram, dimensions or len(gram))
         # Rounding is relative to the kernel's values, which may dwarf what centring leaves.
-        real = values > len(gram) * np.finfo(float).eps * np.abs(gram).max() * 16
+        real = significant(values, max(support.shape)) & (values > len(gram) * np.finfo(float).eps * greatest * 16)
         if not real.any():
             raise TooManyDimensions(0, self.title)
         values, vectors = values[real], vectors[:, real] - vectors[:, real].mean(axis=0)
         vectors *= signs(vectors)
-        return replace(bare, offsets=offsets, weights=vectors / np.sqrt(values)), vectors * np.sqrt(values)
+        roots = np.sqrt(values)
+        return replace(bare, offsets=offsets, weights=vectors / roots, eigenvalues=values), vectors * roots
 
     def fit(self, training: Training, dimensions: int | None, rng: np.random.Generator) -> Fit:
-        full, _ = self.embed(training)
-        return Fit(replace(full, weights=full.weights[:, :dimensions]), details={"gamma": full.gamma})
+        projection, _ = self.embed(training, dimensions)
+        return Fit(projection, details={"gamma": projection.gamma})

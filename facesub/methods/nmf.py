@@ -55,7 +55,10 @@ class Nmf(Method):
     )
     max_iterations: Count | None = option(None, "By default 1000 at most, or exactly 200 multiplicative updates.")
     tolerance: float = option(
-        nmf.TOLERANCE, "`newton` stops when an iteration gains less than this share × √dimensions.", ge=0
+        nmf.TOLERANCE,
+        "`newton` stops when an iteration gains less than this share × √dimensions. "
+        "Large images are fitted on a sample first, and a full iteration must gain as much more as it costs.",
+        ge=0,
     )
 
     @model_validator(mode="after")
