@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 from picard import picard
 from picard.densities import Tanh
-from sklearn.decomposition import NMF, PCA
+from sklearn.decomposition import NMF, PCA, KernelPCA
 
-from benchmarks.harness import Row, orl_training, timed, yale_b_training
+import facesub
+from benchmarks.harness import YALE_B, Row, images, orl_training, timed, yale_b_training
 from facesub.core.parallel import one_blas_thread
 from facesub.methods.eigenspace import Eigenspace
 from facesub.methods.ica import Ica
@@ -22,8 +23,23 @@ def pca():
         times, (axes, exact, *_) = timed(ours, *(partial(solver.fit, x) for solver in solvers), rounds=5)
         gap = np.abs(axes.T - exact.components_).max()
         fastest = solvers[int(np.argmin(times[1:]))].svd_solver
-        work = f"PCA, {x.shape[0]}×{x.shape[1]}, {m} components (peer: {fastest})"
-        yield Row(work, times[0], min(times[1:]), 8, gap < 1e-8, f"axes within {gap:.0e} of the exact solver's")
+        work = f"PCA, {x.shape[0]}×{x.shape[1]}, {m} components, float64 (peer: {fastest})"
+        check = f"axes within {gap:.0e} of the exact solver's"
+        yield Row(work, times[0], min(times[1:]), agrees=gap < 1e-8, check=check, rounds=5)
+
+
+def kernel_pca():
+    faces = images(YALE_B)[0].reshape(-1, 32, 32)
+    mirrored_and_shifted = [faces, faces[:, ::-1], np.roll(faces, 1, axis=1), np.roll(faces, 1, axis=2)]
+    x = np.concatenate(mirrored_and_shifted)[:8000].reshape(8000, -1)
+    gamma = 1 / (4 * x.var(axis=0).sum())
+    ours = facesub.Subspace({"kind": "kernel_pca", "gamma": gamma}, 50)
+    solvers = ("arpack", "randomized")  # the third, `dense`, takes many times as long
+    peers = [KernelPCA(50, kernel="rbf", gamma=gamma, eigen_solver=solver, random_state=0) for solver in solvers]
+    times, (features, exact, _) = timed(*(partial(model.fit_transform, x) for model in (ours, *peers)))
+    gap = np.abs(features * np.sign(np.vecdot(features.T, exact.T)) - exact).max() / np.abs(exact).max()
+    work = f"Kernel PCA, 8,000×1,024, 50 components, float64 (peer: {solvers[int(np.argmin(times[1:]))]})"
+    yield Row(work, times[0], min(times[1:]), agrees=gap < 1e-8, check=f"features within {gap:.0e} of arpack's")
 
 
 def _sphered(architecture):
@@ -40,53 +56,48 @@ def ica():
     for architecture in (1, 2):
         x = _sphered(architecture)
         peer = partial(picard, x, fun=Tanh({"alpha": 0.5}), tol=infomax.TOLERANCE, **options)
-        times, (ours, theirs) = timed(partial(infomax.solve, x), peer, rounds=2)
+        times, (ours, theirs) = timed(partial(infomax.solve, x), peer, rounds=1)
         gap = ours.objective / infomax.objective(theirs[1], x) - 1
-        work = f"InfoMax, 200 components, architecture {architecture}"
-        yield Row(work, *times, 5, gap < 2e-4, f"objective {100 * gap:+.3f}% from picard's")
+        work = f"InfoMax, 200 components, architecture {architecture}, float32 (peer: picard, which has only float64)"
+        yield Row(work, *times, agrees=gap < 2e-4, check=f"objective {100 * gap:+.3f}%", rounds=1)
 
 
 def schedule():
-    x, stages = _sphered(1), Ica().schedule
+    x = _sphered(1)
+    stages = [(rate, sweeps // 10) for rate, sweeps in Ica().schedule]
 
     def plain():
-        w, shuffled = np.eye(200), x[:, np.random.default_rng(0).permutation(x.shape[1])]
+        w, identity = np.eye(200, dtype=np.float32), np.eye(200, dtype=np.float32)
+        shuffled = x[:, np.random.default_rng(0).permutation(x.shape[1])].astype(np.float32)
         for rate, sweeps in stages:
             for _ in range(sweeps):
                 for start in range(0, x.shape[1], 50):
                     u = w @ shuffled[:, start : start + 50]
-                    w += rate * (50 * np.eye(200) - np.tanh(u / 2) @ u.T) @ w
+                    w += rate * (50 * identity - np.tanh(u / 2) @ u.T) @ w
         return w
 
     def ours():
         return infomax.follow_schedule(x, np.random.default_rng(0), schedule=stages, block=50, checkpoint_every=100)
 
-    times, (checkpoints, w) = timed(ours, plain, rounds=1)
+    times, (checkpoints, w) = timed(ours, plain)
     gap = checkpoints[-1].objective / infomax.objective(w, x) - 1
-    yield Row("The paper's InfoMax schedule", *times, 4, abs(gap) < 1e-3, f"objective {100 * gap:+.3f}% from float64's")
+    work = "A tenth of the paper's InfoMax schedule, float32 (peer: a plain NumPy loop)"
+    yield Row(work, *times, agrees=abs(gap) < 1e-3, check=f"objective {100 * gap:+.3f}%")
 
 
 def factorisation():
+    """Each side stops by its own default rule."""
     training, every = (x.astype(np.float32) for x in orl_training())
-    peer = NMF(24, solver="mu", beta_loss="kullback-leibler", max_iter=200, tol=0, random_state=0)
-
-    def fit(**stop):
-        return nmf.factorise(training, 24, np.random.default_rng(0), **stop)
-
-    with warnings.catch_warnings(action="ignore"):
-        goal = nmf.divergence(training, peer.fit_transform(training), peer.components_)
-        enough = next(n for n in range(1, 1000) if fit(max_iterations=n).objective <= goal)
-        (early, whole, theirs), fits = timed(partial(fit, max_iterations=enough), fit, partial(peer.fit, training))
-        for work, seconds, found, target in (
-            ("the peer's divergence", early, fits[0], 4),
-            ("convergence", whole, fits[1], None),
-        ):
-            gap = found.objective / goal - 1
-            yield Row(
-                f"NMF, 24 components, to {work}", seconds, theirs, target, gap <= 0, f"divergence {100 * gap:+.1f}%"
-            )
+    peer = NMF(24, solver="mu", beta_loss="kullback-leibler", random_state=0)
+    with warnings.catch_warnings(action="ignore"):  # the peer runs out of iterations
+        fit_times, (solution, codes) = timed(
+            lambda: nmf.factorise(training, 24, np.random.default_rng(0)), partial(peer.fit_transform, training)
+        )
         basis = peer.components_ / peer.components_.sum(axis=1, keepdims=True)
-        peer.set_params(tol=NMF().tol)
-        times, (ours, codes) = timed(partial(nmf.encode, every, basis), partial(peer.transform, every))
-    gap = nmf.divergence(every, ours, basis) / nmf.divergence(every, codes, peer.components_) - 1
-    yield Row("NMF, encoding 400 images", *times, 4, gap <= 1e-5, f"divergence {100 * gap:+.2f}%")
+        encoding_times, (ours, theirs) = timed(partial(nmf.encode, every, basis), partial(peer.transform, every))
+    gap = solution.objective / nmf.divergence(training, codes, peer.components_) - 1
+    work = "NMF, 240×10304, 24 components, float32"
+    yield Row(work, *fit_times, agrees=gap <= 0, check=f"divergence {100 * gap:+.1f}%")
+    gap = nmf.divergence(every, ours, basis) / nmf.divergence(every, theirs, peer.components_) - 1
+    work = "NMF, encoding 400 images, float32"
+    yield Row(work, *encoding_times, agrees=gap <= 1e-5, check=f"divergence {100 * gap:+.2f}%")

@@ -1,6 +1,7 @@
 """Timing, data and subprocesses for the benchmarks."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,7 +19,9 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("FACESUB_DATA") or "data").resolve()
 _scratch = tempfile.TemporaryDirectory(prefix="facesub-bench-")
 SCRATCH = Path(_scratch.name)
-os.environ["FACESUB_CACHE"] = str(SCRATCH / "cache")
+CACHE = SCRATCH / "cache"
+os.environ["FACESUB_CACHE"] = str(CACHE)
+ROUNDS = 3
 
 ORL = {"kind": "orl"}
 YALE = {"kind": "array", "root": str(DATA / "cai/Yale_32x32.mat")}
@@ -28,26 +31,27 @@ YALE_B_LARGE = {"kind": "array", "root": str(DATA / "yaleb_50x60.npz")}
 
 @dataclass(frozen=True)
 class Row:
-    """`target` is the least ratio of the peer's time to ours. `check` says how the answers compare."""
+    """Seconds on each side, over the same number of `rounds`. `check` says how the answers compare."""
 
     work: str
     ours: float
-    peer: float
-    target: float | None
-    agrees: bool
-    check: str
+    peer: float | None
+    target: float | None = None
+    agrees: bool = False
+    check: str = ""
+    rounds: int = ROUNDS
 
 
-def timed(*contenders, rounds=3):
-    """Each function's least time and last result. They take turns, so that a busy spell slows all alike."""
-    times, results = [np.inf] * len(contenders), [None] * len(contenders)
-    for _ in range(rounds):
+def timed(*contenders, rounds=ROUNDS):
+    """Each function's median time and last result. They take turns, so that a busy spell slows all alike."""
+    times, results = np.empty((rounds, len(contenders))), [None] * len(contenders)
+    for turn in range(rounds):
         for i, contender in enumerate(contenders):
             time.sleep(0.2)  # lets the idle threads of the last contender's BLAS stop spinning
             started = time.perf_counter()
             results[i] = contender()
-            times[i] = min(times[i], time.perf_counter() - started)
-    return times, results
+            times[turn, i] = time.perf_counter() - started
+    return np.median(times, axis=0).tolist(), results
 
 
 def python(*arguments, cold=False):
@@ -60,8 +64,10 @@ def python(*arguments, cold=False):
     return done.stdout
 
 
-def facesub_run(name, config, *flags, cold=False):
-    """Runs a config through the command line, and returns the run's folder."""
+def facesub_run(name, config, *flags, cold=False, reuse=False):
+    """Runs a config through the command line, and returns the run's folder. It fits afresh, unless it may `reuse`."""
+    if not reuse:
+        shutil.rmtree(CACHE / "fits", ignore_errors=True)
     (SCRATCH / f"{name}.yaml").write_text(yaml.safe_dump(config))
     out = Path(tempfile.mkdtemp(dir=SCRATCH)) / name
     python("-m", "facesub", "run", SCRATCH / f"{name}.yaml", "--out", out, *flags, cold=cold)

@@ -1,6 +1,8 @@
 """One split of the ORL dimension study as a scikit-learn and picard script. It uses nothing of facesub.
 
-Usage: peer_study.py att_faces.zip gallery.npy float64|float32 (the precision of NMF)
+NMF is in single precision and PCA in double, as in facesub. picard always computes in double.
+
+Usage: peer_study.py att_faces.zip gallery.npy
 """
 
 import json
@@ -25,10 +27,11 @@ def unmixing(mixtures):
     return picard(z @ x, fun=Tanh({"alpha": 0.5}), **options)[1] @ z
 
 
-def main(archive, gallery, precision):
+def main(archive, gallery):
     with zipfile.ZipFile(archive) as files:
         x = np.array([Image.open(files.open(f"s{s}/{i}.pgm")) for s in range(1, 41) for i in range(1, 11)], float)
     x, labels, gallery = x.reshape(400, -1), np.arange(400) // 10, np.load(gallery)
+    single = x.astype(np.float32)
     probes = np.setdiff1d(np.arange(400), gallery)
     pca = PCA(200, svd_solver="full").fit(x[gallery])
     r = pca.transform(x)
@@ -36,14 +39,14 @@ def main(archive, gallery, precision):
     fisher /= np.linalg.norm(fisher, axis=0)
     rates, divergences = {}, []
     for m in range(4, 25, 2):
-        nmf = NMF(m, solver="mu", beta_loss="kullback-leibler", random_state=0).fit(x[gallery].astype(precision))
+        nmf = NMF(m, solver="mu", beta_loss="kullback-leibler", random_state=0).fit(single[gallery])
         divergences.append(float(nmf.reconstruction_err_) ** 2 / 2)
         features = {
             "pca": r[:, :m],
             "fisherfaces": r @ fisher[:, :m],
             "ica1": r[:, :m] @ np.linalg.inv(unmixing(pca.components_[:m])),
             "ica2": r[:, :m] @ unmixing(r[gallery, :m].T).T,
-            "nmf": nmf.transform(x.astype(precision)) * nmf.components_.sum(axis=1),
+            "nmf": nmf.transform(single) * nmf.components_.sum(axis=1),
         }
         for name, f in features.items():
             nearest = KNeighborsClassifier(1).fit(f[gallery], labels[gallery])

@@ -1,12 +1,14 @@
 """Times each row beside its peer, checks that the answers agree, and prints the ratio.
 
-Arguments pick rows. The exit status is 1 if an answer disagrees; a missed target is only reported.
+Both sides get the same cores and rounds, and a time is the median. The peer's precision is never the higher one,
+unless it has no other. Arguments pick rows. The exit status is 1 if an answer disagrees.
 """
 
+import os
 import sys
 
 from tabulate import tabulate
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from benchmarks import commands, fits, searches
 from facesub import UserError
@@ -14,7 +16,11 @@ from facesub.core.parallel import CORES
 
 ROWS = {
     "study": commands.study,
+    "orl": commands.orl,
+    "leave_one_out": commands.leave_one_out,
+    "again": commands.again,
     "pca": fits.pca,
+    "kernel_pca": fits.kernel_pca,
     "ica": fits.ica,
     "schedule": fits.schedule,
     "nmf": fits.factorisation,
@@ -25,34 +31,28 @@ ROWS = {
 }
 
 
+def _cells(row):
+    beside = ["", ""] if row.peer is None else [f"{row.peer:.3g}", f"{row.peer / row.ours:.1f}×"]
+    return [row.work, f"{row.ours:.3g}", *beside, row.rounds, row.check if row.agrees else f"DISAGREE: {row.check}"]
+
+
 def main(names):
     if unknown := set(names) - ROWS.keys():
         sys.exit(f"No row called {', '.join(unknown)}. Choose from: {', '.join(ROWS)}")
+    # facesub uses every core whatever the shell says, so the peers must have them too.
+    os.environ.update(OPENBLAS_NUM_THREADS=str(CORES), OMP_NUM_THREADS=str(CORES), MKL_NUM_THREADS=str(CORES))
     rows = []
-    for name in names or ROWS:
-        print(f"Timing {name}", file=sys.stderr)
-        try:
-            rows += ROWS[name]()
-        except UserError as error:
-            print(f"Skipped {name}: {error}", file=sys.stderr)
-    table = [
-        [
-            row.work,
-            f"{row.ours:.3g}",
-            f"{row.peer:.3g}",
-            f"{row.peer / row.ours:.2f}×",
-            "" if row.target is None else f"{row.target:.2g}×{', missed' * (row.peer / row.ours < row.target)}",
-            row.check if row.agrees else f"DISAGREE: {row.check}",
-        ]
-        for row in rows
-    ]
+    with threadpool_limits(CORES):
+        for name in names or ROWS:
+            print(f"Timing {name}", file=sys.stderr)
+            try:
+                rows += ROWS[name]()
+            except UserError as error:
+                print(f"Skipped {name}: {error}", file=sys.stderr)
     kernels = {library.get("architecture") for library in threadpool_info()} - {None}
     print(f"{CORES} cores; BLAS kernels: {', '.join(sorted(kernels))}\n")
-    print(
-        tabulate(
-            table, ["Work", "facesub (s)", "Peer (s)", "Ratio", "Target", "Answers"], "github", disable_numparse=True
-        )
-    )
+    headings = ["Work", "facesub (s)", "Peer (s)", "Ratio", "Rounds", "Answers"]
+    print(tabulate([_cells(row) for row in rows], headings, "github", disable_numparse=True))
     sys.exit(not all(row.agrees for row in rows))
 
 
