@@ -10,7 +10,7 @@ method:
     - kind: lda  # fine texture, nearly blind to lighting
       metric: cosine
       dimensions: all
-      preprocess:
+      preprocess: &fine
         - {kind: resize, width: 32, height: 32}
         - tan_triggs
         - mirror
@@ -19,7 +19,7 @@ method:
     - kind: lda  # coarser structure, tolerant of shifts and pose
       metric: cosine
       dimensions: all
-      preprocess:
+      preprocess: &coarse
         - {kind: resize, width: 32, height: 32}
         - tan_triggs
         - mirror
@@ -28,8 +28,27 @@ method:
     - kind: lda  # local patterns, pooled over large cells
       metric: cosine
       dimensions: all
-      preprocess:
+      preprocess: &patterns
         - {kind: resize, width: 64, height: 64}
         - mirror
         - {kind: lbp, radius: 2, grid: 4, root: true}
         - unit_length
+  # One image shows nothing of how lighting changes a face, so what sets gallery images apart most may be the light.
+  # The Mahalanobis metric plays those directions down.
+  one_image:
+    kind: fusion
+    rule: softmin
+    weights: [4, 4, 2, 3]
+    metric: mahalanobis_cosine
+    dimensions: all
+    of:
+      - {kind: lda, preprocess: *fine}
+      - {kind: lda, preprocess: *coarse}
+      - {kind: lda, preprocess: *patterns}
+      - kind: pca  # the finest texture, which is left even in deep shadow
+        preprocess:
+          - {kind: resize, width: 32, height: 32}
+          - gamma
+          - mirror
+          - {kind: gradient_orientation, order: 3}
+          - unit_length

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from facesub.core.arrays import Array
 from facesub.core.errors import UserError
 from facesub.methods.base import TooManyDimensions
 from facesub.methods.projection import Projection
-from facesub.options import expecting, option
+from facesub.options import AnyCase, expecting, option
 from facesub.preprocess.base import Steps
 from facesub.protocols.base import first_of_each_subject, no_images
 from facesub.recognisers.base import ALL, Extents, Fitted, Recipe, Recogniser, Scores, Setting, Shortfall
@@ -24,6 +25,10 @@ from facesub.scorers.ranking import rank_in_blocks
 _FUSED = Setting(ALL, "fused")
 _PULL = 0.05
 _STEPS = 200
+_FEW_IMAGES = 1.5
+"""With fewer training images for each subject, `one_image` takes over."""
+
+Rule = Literal["sum", "softmin"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,7 @@ class Fused(Recogniser):
 
     members: tuple[Recogniser, ...]
     weights: Array
+    rule: Rule = "sum"
     enrolled: Array = field(default_factory=no_images, repr=False)
 
     def enrol(self, gallery: Samples) -> Self:
@@ -42,7 +48,7 @@ class Fused(Recogniser):
 
     def distances(self, probes: Samples) -> Array:
         each = [standardised(member.distances(probes)) for member in self.members]
-        return np.asarray(sum(weight * distances for weight, distances in zip(self.weights, each, strict=True)))
+        return combined(each, self.weights, self.rule)
 
     def score(self, probes: Samples, keep: bool) -> Scores:
         def distances(part: slice) -> Array:
@@ -59,7 +65,7 @@ class Fused(Recogniser):
 
 
 class Fusion(Recipe):
-    """The weighted sum of several methods' distances to each subject, standardised probe by probe.
+    """Several methods' distances to each subject, standardised probe by probe, weighted and combined.
 
     Its `dimensions` in the results are the members' total.
     """
@@ -72,11 +78,21 @@ class Fusion(Recipe):
     weights: Annotated[
         tuple[NonNegativeFloat, ...] | Literal["equal", "auto"], expecting("'equal', 'auto' or a list of numbers")
     ] = option("equal", "A number for each member, `equal`, or `auto` to learn them from the training images.")
+    rule: Annotated[Rule, AnyCase] = option(
+        "sum",
+        "`sum` adds the members' distances. `softmin` takes their soft minimum, so that a member which singles out "
+        "one subject for a probe outweighs those which cannot.",
+    )
+    one_image: Annotated[Recipe, RECIPES] | None = option(
+        None, f"A fusion that takes this one's place when subjects average under {_FEW_IMAGES} training images."
+    )
 
     @model_validator(mode="after")
-    def _a_weight_for_each(self) -> Self:
+    def _consistent(self) -> Self:
         if isinstance(self.weights, tuple) and (len(self.weights) != len(self.of) or not any(self.weights)):
             raise ValueError(f"{len(self.of)} members need {len(self.of)} weights, not all zero")
+        if not isinstance(self.one_image, Fusion | None):
+            raise ValueError("'one_image' must be a fusion, without 'tune' or 'vary' of its own")
         return self
 
     def idle(self) -> dict[str, str]:
@@ -84,7 +100,7 @@ class Fusion(Recipe):
 
     @property
     def members(self) -> Sequence[Recipe]:
-        return self.of
+        return self.of if self.one_image is None else (*self.of, self.one_image)
 
     @property
     def per_subject(self) -> bool:
@@ -100,9 +116,14 @@ class Fusion(Recipe):
         for member in members:
             if len(member.settings) > 1:
                 raise UserError(f"the member '{member.name}' needs one number of dimensions and one metric of its own.")
-        return self.model_copy(update={"of": members, "preprocess": (), "dimensions": None, "metric": None})
+        one_image = None if self.one_image is None else self.one_image.within(*given)
+        handed_on = {"preprocess": (), "dimensions": None, "metric": None}
+        return self.model_copy(update={"of": members, "one_image": one_image, **handed_on})
 
     def obstacle(self, setting: Setting, extents: Extents) -> str | None:
+        plain = extents(())
+        if stand_in := self._stand_in(plain.images, plain.subjects):
+            return stand_in.obstacle(setting, extents)
         reasons = (member.obstacle(member.settings[0], extents) for member in self.of)
         return next(filter(None, reasons), None)
 
@@ -110,6 +131,8 @@ class Fusion(Recipe):
         return sum(member.memory(extents, images) for member in self.of)
 
     def fit(self, training: Samples, settings: Sequence[Setting], seed: Seed) -> dict[Setting, Fitted | Shortfall]:
+        if stand_in := self._stand_in(len(training.labels), len(np.unique(training.labels))):
+            return stand_in.fit(training, settings, seed)
         try:
             fits = parallel.each(lambda member: member.fit_one(training, seed), self.of)
             weights = self._weights(fits, training, seed)
@@ -117,12 +140,15 @@ class Fusion(Recipe):
             return {_FUSED: Shortfall(str(error))}
 
         def refit(fewer: Samples, seed: Seed) -> Fused:
-            return Fused(tuple(fitted.refit(fewer, seed) for fitted in fits), weights)
+            return Fused(tuple(fitted.refit(fewer, seed) for fitted in fits), weights, self.rule)
 
-        fused = Fused(tuple(fitted.recogniser for fitted in fits), weights)
+        fused = Fused(tuple(fitted.recogniser for fitted in fits), weights, self.rule)
         converged = all(fitted.converged is not False for fitted in fits)
         details = {"weights": weights.tolist(), "members": [fitted.details for fitted in fits]}
         return {_FUSED: Fitted(fused, refit, converged, details)}
+
+    def _stand_in(self, images: int, subjects: int) -> Recipe | None:
+        return self.one_image if images < _FEW_IMAGES * subjects else None
 
     def _weights(self, fits: list[Fitted], training: Samples, seed: Seed) -> Array:
         """`auto` gives equal weights where no subject has a second training image to hold out."""
@@ -143,6 +169,14 @@ def standardised(distances: Array) -> Array:
     """Each probe's distances to the subjects, at mean 0 and deviation 1. No other probe takes part."""
     deviations = distances.std(axis=1, keepdims=True)
     return np.asarray((distances - distances.mean(axis=1, keepdims=True)) / np.where(deviations > 0, deviations, 1))
+
+
+def combined(distances: Sequence[Array], weights: Array, rule: Rule) -> Array:
+    """Σ w d, or the soft minimum −log Σ w exp(−d), of the members' standardised distances."""
+    weighted = zip(weights, distances, strict=True)
+    if rule == "sum":
+        return np.asarray(sum(weight * member for weight, member in weighted))
+    return np.asarray(-reduce(np.logaddexp, (np.log(weight) - member for weight, member in weighted if weight)))
 
 
 def learn_weights(distances: Array, own: Array) -> Array:

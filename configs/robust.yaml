@@ -1,0 +1,35 @@
+# One recipe for any data set whose probes may be noisy or partly hidden. It is not told which.
+# Each probe is decided mostly by the members that single out one subject for it.
+#   facesub run configs/robust.yaml --set 'perturb=[{kind: block, share: 0.4}, {kind: pixel_noise, share: 0.5}]'
+dataset: orl
+method:
+  kind: fusion
+  label: robust
+  rule: softmin
+  preprocess: despeckle
+  of:
+    - kind: pixels  # the finest texture: a strip of a well-aligned face is enough
+      metric: l2
+      preprocess:
+        - {kind: resize, width: 84, height: 96}
+        - {kind: gradient_orientation, order: 2}
+        - unit_length
+    - kind: pixels  # local patterns in small cells, of which a block spoils only some
+      classifier: collaborative
+      ridge: 1
+      preprocess: &patterns
+        - {kind: resize, width: 64, height: 64}
+        - mirror
+        - {kind: lbp, radius: 1, grid: 8, root: true}
+    - kind: lda  # the same patterns, without what varies within a subject
+      metric: cosine
+      dimensions: all
+      preprocess: *patterns
+    - kind: pixels  # coarser structure, tolerant of shifts and pose
+      metric: cosine
+      preprocess:
+        - {kind: resize, width: 32, height: 32}
+        - tan_triggs
+        - mirror
+        - {kind: gabor, scales: 5, wavelength: 3, stride: 2}
+        - unit_length
