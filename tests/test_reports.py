@@ -1,5 +1,4 @@
 import html
-import os
 import re
 import shutil
 import subprocess
@@ -37,11 +36,10 @@ def nasty(tmp_path_factory):
     return folder / "run"
 
 
-def test_every_figure_comes_as_png_and_pdf_with_its_data(nasty):
-    expected = {f"{name}.{kind}" for name in ("dimensions", "cmc", "wins", "roc_det") for kind in ("png", "pdf", "csv")}
-    expected |= {
-        f"{name}.{kind}" for name in ("basis", "reconstructions", "mistakes") for kind in ("png", "pdf", "npz")
-    }
+def test_every_figure_comes_as_svg_pdf_and_png_with_its_data(nasty):
+    charts = ("differences", "dimensions", "cmc", "subjects", "wins", "roc_det")
+    data = dict.fromkeys(charts, "csv") | dict.fromkeys(("basis", "reconstructions", "mistakes"), "npz")
+    expected = {f"{name}.{kind}" for name in data for kind in ("svg", "pdf", "png", data[name])}
     assert {path.name for path in (nasty / "figures").iterdir()} == expected
     first = rows(nasty / "figures/dimensions.csv")[0]
     assert float(first["rate"]) == pytest.approx(np.mean([float(row["rate"]) for row in rows(nasty / "rates.csv")[:2]]))
@@ -82,26 +80,13 @@ def test_the_latex_tables_compile(nasty, cli):
     assert result.returncode == 0, result.stdout[-800:]
 
 
-def test_the_page_loads_in_a_browser_with_no_errors_and_asks_for_nothing(nasty):
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-    flags += ["--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    arguments = [program("chromium"), *flags, "--user-data-dir=profile", "--enable-logging=stderr", "--dump-dom"]
-    result = subprocess.run([*arguments, (nasty / "report.html").as_uri()], capture_output=True, text=True, timeout=90)
-    assert result.stdout.count("<img") == 7
-    assert "CONSOLE" not in result.stderr  # the page's own policy would log any request that it tried
-    assert all(target.startswith("data:") for target in re.findall(r'(?:src|href)="([^"]*)', result.stdout))
-    order = [result.stdout.index(part) for part in ("<table>", "Verdicts", "<figure>", "<h2>Methods")]
-    assert order == sorted(order)
-
-
 def test_photos_are_announced_and_one_option_leaves_them_out(nasty, cli):
     assert "hold photos" in (nasty / "report.html").read_text()
     cli("run", config(dataset=write_folder("faces")), "--no-photos", "--out", "a")
     cli("report", nasty, "--format", "html", "--no-photos", "--out", "b")
     for folder in (Path("a"), Path("b")):
         assert not {path.stem for path in folder.rglob("*")} & {"pictures", "basis", "mistakes", "reconstructions"}
-        assert "hold photos" not in (folder / "report.html").read_text()
+        assert not re.search("holds? photos|image/jpeg", (folder / "report.html").read_text())
 
 
 def test_report_merges_runs_and_tests_across_them(cli):

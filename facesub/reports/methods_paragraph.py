@@ -1,73 +1,167 @@
 """Exactly what was run, in words that can go into a paper."""
 
-from collections.abc import Iterable
-from pathlib import PurePath
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
+from facesub.core.caveats import ON_PROBES
 from facesub.core.errors import count
 from facesub.core.grouping import grouped
 from facesub.protocols.base import PROBES
+from facesub.reports import prose
+from facesub.reports.private import without_folders
+from facesub.reports.prose import Settings, listed, value_words
+from facesub.reports.study import Study
+from facesub.reports.verdicts import TEST_NAMES
+from facesub.results.entries import Entry, is_sweep
 from facesub.results.records import Run
+from facesub.significance.comparison import SUBJECT_T
 
-_COMMON = {"kind", "label", "dimensions", "metric"}
-_NAMES = {"tune": "chosen by five-fold validation on the training images from"}
-_SCHEDULE = {"schedule", "block", "checkpoint", "checkpoint_every"}
+# Metrics that only stand in for a method's own way of scoring.
+_NO_METRIC = {"fused", "chosen", "residual"}
 
 
-def _words(value: Any) -> str:
-    if isinstance(value, list):
-        nested = any(isinstance(item, list | dict) for item in value)
-        return f"[{'; '.join(map(_words, value))}]" if nested else ", ".join(map(_words, value))
-    if not isinstance(value, dict):
-        # Only a file's name: its folder is the author's own business.
-        return PurePath(value).name if isinstance(value, str) and PurePath(value).is_absolute() else str(value)
-    idle = {"kind", "label"} | ({"ridge"} if value.get("classifier") != "collaborative" else set())
-    idle |= _SCHEDULE if value.get("solver", "schedule") != "schedule" else set()
-    idle |= value.get("tune", {}).keys()
-    idle |= {"classifier"} if value.get("classifier") == "nearest" else set()
-    options = "; ".join(
-        f"{_NAMES.get(key, str(key)).replace('_', ' ')} {_words(item)}"
-        for key, item in value.items()
-        if key not in idle and item not in ([], {})
+def methods_paragraph(study: Study) -> str:
+    (run,) = study.runs
+    sentences = [*_data(run), *_protocol(run), *_methods(study), *_statistics(study)]
+    sentences.append(
+        f"The experiment was run with facesub {run.provenance['versions']['facesub']} and the random seed "
+        f"{run.config['seed']}, on data with the fingerprint {run.data.fingerprint[:16]}."
     )
-    return f"{value['kind']}{f' ({options})' * bool(options)}" if "kind" in value else f"({options})"
+    return " ".join(sentences)
 
 
 def _span(numbers: Iterable[int]) -> str:
-    low, *_, high = sorted([*numbers] * 2)
-    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+    every = sorted(numbers)
+    return f"{every[0]:,}" if every[0] == every[-1] else f"{every[0]:,} to {every[-1]:,}"
 
 
-def methods_paragraph(run: Run, picked: bool) -> str:
-    config, data, splits = run.config, run.data, run.splits
-    steps = ", then ".join(map(_words, config["preprocess"]))
-    sizes_by_set = {name: _span(len(split.probes[name]) for split in splits) for name in splits[0].probes}
-    probes = ", ".join(f"{size} {'' if name == PROBES else f'{name} '}probes" for name, size in sizes_by_set.items())
-    methods = []
-    for label, outcomes in grouped(run.outcomes, lambda outcome: outcome.cell.method).items():
-        options = next(method for method in config["method"] if method["label"] == label)
-        described = _words({key: value for key, value in options.items() if key == "kind" or key not in _COMMON})
-        sizes = sorted({outcome.dimensions for outcome in outcomes})
-        dimensions = _words(sizes) if len(sizes) <= 4 else f"{_span(sizes)} ({len(sizes)} sizes)"
-        metrics = _words(list(dict.fromkeys(outcome.cell.metric for outcome in outcomes)))
-        metrics = metrics.replace("chosen", "as tuned")
-        named = f"{label}: " if label != options["kind"] else ""
-        methods.append(f"{named}{described}, with dimensions {dimensions} and distance {metrics}")
-    sentences = [
-        f"We used {count(len(data.names), 'image')} of {count(len(data.subjects), 'subject')} from {data.title}.",
-        data.credit and f"Data: {data.credit}.",
-        f"Each image went through {steps}." if steps else "The images had no common preprocessing.",
-        f"The protocol was {_words(config['protocol'])} with seed {config['seed']},",
-        f"which gave {count(len(splits), 'split')} with {_span(len(s.training) for s in splits)} training images,",
-        f"{_span(len(s.gallery) for s in splits)} gallery images and {probes}.",
-        f"There were also {count(len(splits[0].impostors), 'impostor probe')}." if len(splits[0].impostors) else "",
-        "Each probe was left out of training and gallery in turn." if splits[0].leave_out else "",
-        "Some probes occurred in the training set or the gallery." if run.overlap else "",
-        "Every method was fitted on the training images alone, and all saw the same splits.",
-        f"The methods were as follows. {'. '.join(methods)}.",
-        "Some of the results shown were chosen on the probes." if picked else "",
-        "A probe was given the nearest enrolled subject, and ties counted as errors.",
-        f"The run used facesub {run.provenance['versions']['facesub']}.",
-        f"The data's fingerprint is {data.fingerprint[:16]}.",
-    ]
-    return " ".join(filter(None, sentences))
+def _data(run: Run) -> Iterator[str]:
+    data, dataset = run.data, run.config["dataset"]
+    noun = "precomputed feature vector" if dataset["kind"] == "features" else "image"
+    source = without_folders(data.title)
+    yield f"We used {count(len(data.names), noun)} of {count(len(data.subjects), 'subject')} from {source}."
+    if data.credit and not data.synthetic:
+        yield f"The data are credited to: {without_folders(data.credit)}."
+    if (fewest := dataset.get("min_images") or 0) > 1:
+        yield f"Subjects with fewer than {fewest} images were left out."
+    if dataset.get("eyes") == "auto":
+        yield "Faces and eyes were located automatically with the YuNet detector."
+    if steps := run.config["preprocess"]:
+        yield f"Preprocessing consisted of {listed(map(prose.phrase, steps))}."
+
+
+def _protocol(run: Run) -> Iterator[str]:
+    splits = run.splits
+    yield _design(run.config["protocol"], run)
+    if len(sizes := sorted({split.subjects for split in splits})) > 1:
+        yield f"This was done for the first {value_words(sizes)} subjects."
+    elif sizes[0] < len(run.data.subjects):
+        yield f"{count(sizes[0], 'subject')} were enrolled."
+    if not splits[0].leave_out:
+        spoiled = {condition.probe_set for condition in run.conditions if condition.get("perturbation")}
+        probes = [_probes(run, name) for name in splits[0].probes if name not in spoiled]
+        training = _span(len(split.training) for split in splits)
+        gallery = _span(len(split.gallery) for split in splits)
+        start = "Each split had" if len(splits) > 1 else "This gave"
+        yield f"{start} {listed([f'{training} training images', f'{gallery} gallery images', *probes])}."
+    if len(splits[0].impostors):
+        impostors = _span(len(split.impostors) for split in splits)
+        yield f"A further {impostors} probes showed subjects who were not enrolled."
+    if run.overlap:
+        yield "Some probes also occurred in the training set or the gallery."
+    if perturbations := run.config.get("perturb"):
+        kinds = "; by ".join(map(prose.phrase, perturbations))
+        yield f"The probes were also tested after being spoiled, before preprocessing, by {kinds}."
+
+
+def _probes(run: Run, name: str) -> str:
+    number = _span(len(split.probes[name]) for split in run.splits)
+    return f"{number} probes" if name == PROBES else f"{number} probes in the set {name}"
+
+
+def _design(protocol: Settings, run: Run) -> str:
+    kind = protocol["kind"]
+    sizes = protocol.get("gallery_per_subject")
+    images = f"{value_words(sizes)} {'image' if sizes == [1] else 'images'} of each subject"
+    roles = "for training and as the gallery, and the rest were probes"
+    match kind:
+        case "random":
+            each = "In one split" if protocol["repeats"] == 1 else f"In each of {protocol['repeats']} splits"
+            return f"{each}, {images} drawn at random served {roles}."
+        case "first":
+            return f"The first {images} served {roles}."
+        case "kfold":
+            return (
+                f"Each subject's images were dealt into {protocol['folds']} folds. Each fold served once as the "
+                "probes, with the others for training and as the gallery."
+            )
+        case "leave_one_out":
+            return "Each image served once as the probe, with all the others for training and as the gallery."
+        case "feret":
+            training = protocol["training"]
+            source = "random gallery images" if isinstance(training, int) else "a given list of images"
+            return f"We followed FERET's standard gallery and probe sets, and trained on {source}."
+        case "lists":
+            return "The training images, the gallery and the probes were given by fixed lists."
+        case "splits":
+            return f"In {count(len(run.splits), 'given split')}, some images served {roles}."
+        case "select":
+            return _selection(protocol)
+    return f"The images were divided by the protocol {prose.phrase(protocol)}."
+
+
+def _selection(protocol: Settings) -> str:
+    parts = [f"The gallery held the images with {value_words(protocol['gallery'])}"]
+    if training := protocol.get("training"):
+        parts.append(f"training used those with {value_words(training)}")
+    for name, selection in (protocol.get("probes") or {}).items():
+        owner = "the probes were" if name == PROBES else f"the probe set {name} held"
+        parts.append(f"{owner} those with {value_words(selection)}")
+    return f"{'; '.join(parts)}."
+
+
+def _methods(study: Study) -> Iterator[str]:
+    settings = {method["label"]: method for method in study.runs[0].config["method"]}
+    families = grouped(study.entries, lambda entry: str(entry.cell.get("family") or entry.cell.method))
+    setups = {label: _setup(entries) for label, entries in families.items()}
+    shared = len(families) > 1 and len(set(setups.values())) == 1
+    for label in families:
+        text = prose.method_phrase(settings[label])
+        if setups[label] and not shared:
+            text += f". It was tested {setups[label]}"
+        yield f"The method “{label}” was {text}."
+    if shared and (setup := next(iter(setups.values()))):
+        yield f"Each was tested {setup}."
+    if len(families) > 1:
+        yield "Every method was fitted on the training images alone, and all saw the same splits."
+    else:
+        yield "It was fitted on the training images alone."
+
+
+def _setup(entries: Sequence[Entry]) -> str:
+    """The dimensions and the metrics at which a method was tested."""
+    used = [outcome.dimensions for entry in entries for outcome in entry.outcomes]
+    if all(isinstance(entry.cell.dimensions, int) for entry in entries):
+        parts = [prose.dimensions_phrase(used)]
+    else:
+        parts = [f"at {_span(used)} dimensions"]
+    metrics = dict.fromkeys(entry.cell.metric for entry in entries)
+    if named := [metric for metric in metrics if metric not in _NO_METRIC]:
+        parts.append(prose.metrics_phrase(named))
+    return ", ".join(parts)
+
+
+def _statistics(study: Study) -> Iterator[str]:
+    yield "A probe counted as correct at rank 1 if its own subject was the best match, and ties counted as errors."
+    if any(len(entry.positions) > 1 for entry in study.entries):
+        yield "Rates are means over the splits."
+    if is_sweep(study.entries):
+        yield "Where a method's best number of dimensions is quoted, it was chosen on the probes."
+    elif any(ON_PROBES in entry.caveats for entry in study.entries):
+        yield "Some of the results shown were chosen on the probes."
+    if tests := dict.fromkeys(c.test for c in study.comparisons):
+        conditions = len(study.columns) * len(study.ranks)
+        holm = ", with Holm's adjustment for multiple comparisons" if len(study.comparisons) > conditions else ""
+        level = f"{100 * study.settings.alpha:g}%"
+        yield f"Differences were tested at the {level} level by {listed(TEST_NAMES[test] for test in tests)}{holm}."
+        if SUBJECT_T in tests:
+            yield "The subject-level test takes subjects, not probes, as its independent units."

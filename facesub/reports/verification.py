@@ -63,35 +63,34 @@ class Errors:
             yield identify(m.entry) | {"splits": m.splits, **eer, **accepts, "notes": "; ".join(m.entry.caveats)}
 
     def table(self, study: Study, only: Sequence[Entry] | None = None) -> Table:
+        places = {condition: place for place, condition in enumerate(study.columns)}
         shown = [m for m in self.measures if only is None or m.entry in only]
-        shown.sort(key=lambda m: list(study.columns).index(m.entry.condition))
-        titled = any(study.title(condition) for condition in study.columns)
-        rows = [
-            [
-                m.entry.name,
-                *[study.title(m.entry.condition)] * titled,
-                *[percent(m.equal_error)] * (not self.open_set),
-                *("–" if np.isnan(rate) else percent(rate) for rate in m.accepts),
+        shown.sort(key=lambda m: places[m.entry.condition])
+        columns = {"Method": [m.entry.name for m in shown]}
+        if any(map(study.title, study.columns)):
+            columns["Condition"] = [study.title(m.entry.condition) for m in shown]
+        labels = len(columns)
+        if not self.open_set:
+            columns["EER"] = [percent(m.equal_error) for m in shown]
+        for i, far in enumerate(self.false_accepts):
+            columns[f"at {100 * far:g}% FAR"] = [
+                "–" if np.isnan(m.accepts[i]) else percent(m.accepts[i]) for m in shown
             ]
-            for m in shown
-        ]
-        header = [
-            "Method",
-            *["Probes"] * titled,
-            *["EER"] * (not self.open_set),
-            *(f"at {100 * far:g}% FAR" for far in self.false_accepts),
-        ]
+        rows = [list(row) for row in zip(*columns.values(), strict=True)]
+        return Table(list(columns), rows, self._caption(study, shown), self._legend(shown), labels)
+
+    def _caption(self, study: Study, shown: Sequence[Measures]) -> str:
         what = "Open-set identification rate (%)" if self.open_set else "Equal error rate and verification rate (%)"
         splits = " or ".join(map(str, sorted({m.splits for m in shown})))
+        mean = "" if splits == "1" else f"; mean of {splits} splits"
+        return f"{what} on {study.data_title}{mean}."
+
+    def _legend(self, shown: Sequence[Measures]) -> str:
         legend = ["FAR is the false accept rate."]
-        legend += ["A dash means too few false claims to measure it."] * any(np.isnan(m.accepts).any() for m in shown)
-        legend += ["Only the first split's scores were kept."] * any(m.splits < len(m.entry.positions) for m in shown)
+        if any(np.isnan(m.accepts).any() for m in shown):
+            legend.append("A dash means too few false claims to measure it.")
+        if any(m.splits < len(m.entry.positions) for m in shown):
+            legend.append("Only the first split's scores were kept.")
         if caveats := dict.fromkeys(caveat for m in shown for caveat in m.entry.caveats):
             legend.append(f"Note: {'; '.join(caveats)}.")
-        return Table(
-            header,
-            rows,
-            f"{what} on {study.data_title}{f'; mean of {splits} splits' * (splits != '1')}.",
-            " ".join(legend),
-            1 + titled,
-        )
+        return " ".join(legend)

@@ -1,0 +1,204 @@
+"""Where the best method fails: on whom, for whom, under what, and where a rival does not."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from facesub.core.document import Heading, Table
+from facesub.core.errors import count, some
+from facesub.reports.attributes import attribute_tables
+from facesub.reports.figures import vega
+from facesub.reports.figures.curves import data_row, where
+from facesub.reports.figures.figure import Axis, Figure, Span
+from facesub.reports.figures.lineup import Lineup
+from facesub.reports.figures.plates import plate
+from facesub.reports.page.parts import Aside, Fold, Lead, Part, Section
+from facesub.reports.private import without_folders
+from facesub.reports.rates import percent
+from facesub.reports.subjects import NOBODY, Decisions
+from facesub.results.coordinates import Condition
+from facesub.results.entries import Entry
+
+_MOST_SUBJECTS = 10
+_MOST_PAIRS = 10
+_MOST_PROBES = 200
+
+
+def section(lineup: Lineup, photos: bool) -> Section:
+    study = lineup.study
+    conditions = sorted(study.columns, key=lambda condition: condition != lineup.main)
+    erring = [condition for condition in conditions if any(entry.rate() < 1 for entry in study.columns[condition])]
+    parts: list[Part] = [Lead("Nowhere: every probe was named correctly.")]
+    if erring:
+        first, *others = erring
+        entry = _best_that_errs(lineup, first)
+        parts = [
+            *_summary(lineup, entry),
+            _chart(lineup, entry),
+            _subjects(lineup, entry),
+            _confusions(lineup, entry),
+            plate(study, "mistakes") if photos else None,
+            *_attributes(lineup),
+            *_disagreements(lineup, first, folded=False),
+        ]
+        if others:
+            parts.append(Heading("Under the other conditions"))
+        for condition in others:
+            entry = _best_that_errs(lineup, condition)
+            tables = [_subjects(lineup, entry), _confusions(lineup, entry)]
+            inside = [*_summary(lineup, entry), *tables, *_disagreements(lineup, condition, folded=True)]
+            parts.append(Fold(study.title(condition), inside))
+    return Section("Failures", "Where does it fail?", parts)
+
+
+def _best_that_errs(lineup: Lineup, condition: Condition) -> Entry:
+    return max((entry for entry in lineup.study.columns[condition] if entry.rate() < 1), key=Entry.rate)
+
+
+def _placed(lineup: Lineup, entry: Entry) -> str:
+    return lineup.name(entry) + where(lineup.study, entry.condition)
+
+
+def _hardest(decisions: Decisions) -> list[int]:
+    """Subjects with errors, by falling share of them, then their number, then the worst rank."""
+    errors, probes, ranks = decisions.errors, decisions.probes, decisions.worst_ranks
+    return sorted(errors, key=lambda s: (-errors[s] / probes[s], -errors[s], -ranks[s], s))
+
+
+def _how_many(decisions: Decisions) -> str:
+    if len(decisions.errors) <= _MOST_SUBJECTS:
+        return "Nobody else was missed."
+    return f"These are {_MOST_SUBJECTS} of the {len(decisions.errors):,} people with errors."
+
+
+def _summary(lineup: Lineup, entry: Entry) -> list[Part]:
+    decisions, names = Decisions.of(entry), entry.run.data.subjects
+    errors = decisions.errors.total()
+    splits = f" over {len(entry.positions)} splits" if len(entry.positions) > 1 else ""
+    lead = (
+        f"{lineup.name(entry)} makes {count(errors, 'error')} in {count(len(decisions.hits), 'probe')}{splits}"
+        f"{where(lineup.study, entry.condition)}, on {len(decisions.errors):,} of the {len(decisions.probes):,} people."
+    )
+    facts = []
+    if any(other.rate() == 1 for other in lineup.study.columns[entry.condition]):
+        facts.append("It is the best of those that make any.")
+    worst = [(subject, times) for subject, times in decisions.errors.most_common(3) if times > 1]
+    if worst and len(decisions.errors) > len(worst):
+        share = sum(times for _, times in worst) / errors
+        facts.append(f"{share:.0%} of the errors fall on {some(names[subject] for subject, _ in worst)}.")
+    if decisions.confusions and decisions.confusions[0][2] > 1:
+        subject, rival, times = decisions.confusions[0]
+        facts.append(f"The commonest is to take {names[subject]} for {names[rival]} ({times}×).")
+    return [Lead(lead), " ".join(facts)]
+
+
+def _chart(lineup: Lineup, entry: Entry) -> Figure | None:
+    """None where subjects have one probe each, so that every bar would be the same."""
+    decisions, names = Decisions.of(entry), entry.run.data.subjects
+    hardest = _hardest(decisions)[:_MOST_SUBJECTS]
+    if max(decisions.probes.values()) == 1 or len(hardest) < 2:
+        return None
+    colour = lineup.style(entry.cell.method).colour
+    spans, rows = [], []
+    for subject in hardest:
+        errors, probes = decisions.errors[subject], decisions.probes[subject]
+        share = 100 * errors / probes
+        says = f"{names[subject]}: {errors} of {probes} probes missed ({percent(errors / probes)}%)"
+        spans.append(Span(names[subject], colour, share, 0, share, f"{errors} of {probes}", says))
+        rows.append(data_row(entry, subject=names[subject], probes=probes, errors=errors))
+    spec = vega.spans({"": spans}, Axis("Probes missed (%)", 0, spans[0].value))
+    title = f"The hardest people for {_placed(lineup, entry)}"
+    caption = _how_many(decisions)
+    alt = f"Bar chart. {some((span.says for span in spans), 3)}."
+    return Figure("subjects", title, caption, alt, spec, rows)
+
+
+def _subjects(lineup: Lineup, entry: Entry) -> Table:
+    decisions, names = Decisions.of(entry), entry.run.data.subjects
+    rivals = [other for other in lineup.under(entry.condition).values() if other is not entry]
+    errors = [decisions.errors, *(Decisions.of(rival).errors for rival in rivals)]
+    rows = []
+    for subject in _hardest(decisions)[:_MOST_SUBJECTS]:
+        rival, times = decisions.taken_for.get(subject, (NOBODY, 0))
+        taken_for = "nobody" if rival == NOBODY else f"{names[rival]} ({times}×)"
+        counts = [decisions.worst_ranks[subject], decisions.probes[subject], *(found[subject] for found in errors)]
+        rows.append([names[subject], taken_for, *map(str, counts)])
+    header = [
+        "Person",
+        "Most often taken for",
+        "Worst rank",
+        "Probes",
+        *(lineup.name(shown) for shown in (entry, *rivals)),
+    ]
+    caption = f"Each method's errors on the people who are hardest for {_placed(lineup, entry)}."
+    legend = f"{_how_many(decisions)} The run's subjects.csv has every person and method."
+    return Table(header, rows, caption, legend, labels=2)
+
+
+def _confusions(lineup: Lineup, entry: Entry) -> Part:
+    decisions, names = Decisions.of(entry), entry.run.data.subjects
+    if not decisions.confusions or decisions.confusions[0][2] == 1:
+        return Aside("No person is taken for the same other person twice.")
+    times_of = {(subject, rival): times for subject, rival, times in decisions.confusions}
+    rows = [
+        [names[subject], names[rival], str(times), str(times_of.get((rival, subject), 0))]
+        for subject, rival, times in decisions.confusions[:_MOST_PAIRS]
+    ]
+    caption = f"Who is taken for whom by {_placed(lineup, entry)}."
+    legend = f"The {len(rows)} commonest of {len(times_of):,} pairs." if len(rows) < len(times_of) else ""
+    return Table(["Person", "Taken for", "Times", "The other way round"], rows, caption, legend, labels=2)
+
+
+def _attributes(lineup: Lineup) -> list[Part]:
+    tables = attribute_tables(lineup.study)
+    if not tables:
+        return []
+    first, *others = tables
+    return [Heading("By what is known of each image"), first, *(Fold(table.caption, [table]) for table in others)]
+
+
+def _disagreements(lineup: Lineup, condition: Condition, folded: bool) -> list[Part]:
+    """The leader against each featured rival or, in a section that is itself folded, against the next best."""
+    leader = max(lineup.study.columns[condition], key=Entry.rate)
+    others = (entry for entry in lineup.under(condition).values() if entry is not leader)
+    rivals = sorted(others, key=lambda entry: -entry.rate())[: 1 if folded else None]
+    if not rivals:
+        return []
+    folds = [_disagreement(lineup, leader, rival) for rival in rivals]
+    if folded:
+        return folds
+    return [Heading("Probes that only one of two methods gets right"), *folds, Aside(lineup.note)]
+
+
+def _disagreement(lineup: Lineup, a: Entry, b: Entry) -> Part:
+    first, second = Decisions.of(a), Decisions.of(b)
+    only_a, only_b = _only(lineup, a, first, second), _only(lineup, b, second, first)
+    if not only_a and not only_b:
+        return f"{lineup.name(a)} and {lineup.name(b)} get the same probes right."
+    summary = (
+        f"Right only by {lineup.name(a)}: {count(len(only_a), 'image')}. Only by {lineup.name(b)}: {len(only_b):,}."
+    )
+    header = ["Probe", "Person", "Right only by", "The other takes it for", "Splits"]
+    rows = [*only_a[: _MOST_PROBES // 2], *only_b[: _MOST_PROBES // 2]]
+    legend = ""
+    if len(rows) < len(only_a) + len(only_b):
+        legend = f"Up to {_MOST_PROBES // 2} of each kind are listed. 'facesub export' gives every probe's outcome."
+    if len(a.positions) == 1:
+        header, rows = header[:-1], [row[:-1] for row in rows]
+    caption = f"Probes on which {lineup.name(a)} and {lineup.name(b)} disagree{where(lineup.study, a.condition)}."
+    return Fold(summary, [Table(header, rows, caption, legend, labels=4)])
+
+
+def _only(lineup: Lineup, entry: Entry, right: Decisions, wrong: Decisions) -> Sequence[list[str]]:
+    """A row for each image that `entry` alone named in some split, the most frequent first."""
+    data = entry.run.data
+    alone = right.hits & ~wrong.hits
+    images = right.images[alone].tolist()
+    taken_for: dict[int, Counter[int]] = {image: Counter() for image in images}
+    for image, rival in zip(images, wrong.rivals[alone].tolist(), strict=True):
+        taken_for[image][rival] += 1
+    rows = []
+    for image, splits in Counter(images).most_common():
+        rivals = ("nobody" if rival == NOBODY else data.subjects[rival] for rival, _ in taken_for[image].most_common())
+        subject = data.subjects[data.labels[image]]
+        rows.append([without_folders(data.names[image]), subject, lineup.name(entry), some(rivals, 3), str(splits)])
+    return rows

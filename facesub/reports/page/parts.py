@@ -1,0 +1,78 @@
+"""What the page is made of. A plain string is a paragraph."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from facesub.core.document import Heading, Table
+from facesub.reports.figures.figure import Figure
+
+
+class Lead(str):
+    """The sentence that answers a section's question."""
+
+
+class Aside(str):
+    """A remark in smaller type."""
+
+
+@dataclass(frozen=True)
+class Term:
+    """A word of the trade, explained in a line."""
+
+    word: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Points:
+    """A list of sentences, each after a label in bold."""
+
+    items: list[tuple[str, str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Download:
+    """Rows to take away as a CSV file."""
+
+    text: str
+    name: str
+    rows: list[dict[str, Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Closed on a screen, and open on paper."""
+
+    summary: str
+    parts: Sequence["Part"]
+
+
+Part = str | Heading | Table | Figure | Term | Points | Download | Fold | None
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """`link` is its short name in the page's contents."""
+
+    link: str
+    title: str
+    parts: list[Part] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Front:
+    """`warnings` stand above the answer, and `remarks` at the foot of the page's head."""
+
+    title: str
+    summary: str
+    warnings: list[str]
+    remarks: list[str]
+
+
+def figures_in(parts: Sequence[Part]) -> Iterator[Figure]:
+    for part in parts:
+        if isinstance(part, Figure):
+            yield part
+        elif isinstance(part, Fold):
+            yield from figures_in(part.parts)

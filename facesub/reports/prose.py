@@ -1,0 +1,217 @@
+"""The words for a config's steps, methods and metrics. What has no entry here goes by its own name."""
+
+import string
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Any
+
+Settings = Mapping[str, Any]
+
+# A phrase takes the options that it names. The rest follow it in brackets.
+_KINDS = {
+    "align": "alignment by the eyes to {width}×{height} pixels",
+    "mask": "an elliptical mask",
+    "equalize": "histogram equalisation",
+    "standardize": "standardisation to zero mean and unit variance",
+    "resize": "resizing to {width}×{height} pixels",
+    "crop": "cropping to {width}×{height} pixels",
+    "unit_length": "scaling to unit length",
+    "mirror": "mirrored copies of the training and gallery images",
+    "tan_triggs": "Tan and Triggs' lighting normalisation",
+    "gabor": "Gabor magnitudes at {scales} scales and {orientations} orientations",
+    "lbp": "histograms of local binary patterns of radius {radius} on a {grid}×{grid} grid",
+    "gradient_orientation": "gradient orientations",
+    "median": "a median filter",
+    "despeckle": "removal of speckles",
+    "gamma": "gamma correction",
+    "pixel_noise": "noise in a share of {share} of the pixels",
+    "block": "a block over a share of {share} of the area",
+    "gaussian_noise": "Gaussian noise with a deviation of {sigma} of the grey range",
+    "blur": "a Gaussian blur of {sigma} pixels",
+    "downsample": "downsampling by a factor of {factor}",
+    "shift": "a shift of {pixels} pixels",
+    "rotate": "a rotation of {degrees} degrees",
+    "eye_jitter": "errors in the eye positions",
+    "jpeg": "JPEG compression at quality {quality}",
+    "pixels": "direct matching with no projection",
+    "pca": "principal component analysis",
+    "lda": "linear discriminant analysis",
+    "ica": "independent component analysis in architecture {architecture}",
+    "nmf": "non-negative matrix factorisation under the Kullback-Leibler divergence",
+    "2dpca": "two-dimensional principal component analysis",
+    "lpp": "locality preserving projections",
+    "kernel_pca": "kernel principal component analysis",
+    "kernel_lda": "kernel discriminant analysis",
+    "bayesian": "Moghaddam's Bayesian matching",
+    "discriminable": "a choice of the most discriminable components",
+    "fusion": "a fusion of standardised distances",
+    "custom": "the class {class}",
+}
+# By option and value, or by option alone with {} for the value. An empty phrase marks what goes without saying.
+_OPTIONS = {
+    "drop_first=0": "",
+    "drop_first": "without the first {} components",
+    "energy": "keeping at most {} of the variance",
+    "shrinkage=auto": "shrinkage estimated from the training images",
+    "shrinkage=0": "no shrinkage",
+    "pca_dimensions=auto": "",
+    "pca_dimensions=n-c": "after PCA to as many dimensions as training images less subjects",
+    "pca_dimensions=n-1": "after PCA to one dimension fewer than training images",
+    "pca_dimensions": "after PCA to {} dimensions",
+    "scaling=whitened": "whitened axes",
+    "scaling=unit": "axes of unit length",
+    "solver=infomax": "InfoMax solved by L-BFGS",
+    "solver=schedule": "InfoMax on a fixed schedule",
+    "solver=fastica": "FastICA",
+    "solver=newton": "Newton steps",
+    "solver=multiplicative": "multiplicative updates",
+    "schedule": "learning rates and sweeps {}",
+    "block": "blocks of {} samples",
+    "checkpoint=last": "",
+    "checkpoint=best_on_probes": "the best checkpoint chosen on the probes",
+    "checkpoint_every": "a checkpoint every {} sweeps",
+    "max_iterations": "at most {} iterations",
+    "graph=neighbours": "a nearest-neighbour graph",
+    "graph=subjects": "a graph that joins each subject's images",
+    "neighbours": "{} neighbours",
+    "kernel=rbf": "a Gaussian kernel",
+    "kernel=poly": "a polynomial kernel",
+    "kernel=linear": "a linear kernel",
+    "gamma=auto": "its scale set from the training images",
+    "rule=ml": "the maximum likelihood rule",
+    "rule=map": "the maximum a posteriori rule",
+    "weights=equal": "equal weights",
+    "weights=auto": "weights learned from the training images",
+    "classifier=nearest": "",
+    "classifier=class_mean": "matched to each subject's mean",
+    "classifier=collaborative": "classified by collaborative representation",
+    "classifier=sparse": "classified by sparse representation",
+    "normalize=yes": "normalised at each point",
+    "root=yes": "square roots taken",
+    "dimensions_option": "",
+    "options": "{}",
+}
+_METRICS = {
+    "l1": "L1",
+    "l2": "Euclidean",
+    "mahalanobis_l1": "Mahalanobis L1",
+    "mahalanobis_l2": "Mahalanobis L2",
+    "mahalanobis_cosine": "Mahalanobis cosine",
+    "chi2": "χ²",
+    "yang": "Yang's column-wise",
+    "bayes": "Bayesian",
+}
+_STRUCTURE = {"kind", "label", "dimensions", "metric", "preprocess", "of", "tune", "vary"}
+
+
+def listed(items: Iterable[str], conjunction: str = "and") -> str:
+    *first, last = list(items) or [""]
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def words(name: object) -> str:
+    return str(name).replace("_", " ")
+
+
+def value_words(value: Any) -> str:
+    """Of a path, only the file's name: its folder is the author's own business."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    if isinstance(value, list):
+        return (
+            listed(f"({value_words(item)})" if isinstance(item, list) else value_words(item) for item in value)
+            or "none"
+        )
+    if isinstance(value, dict):
+        if "kind" in value:
+            return phrase(value)
+        return ", ".join(f"{words(key)} {value_words(item)}" for key, item in value.items())
+    paths = [kind(str(value)) for kind in (PureWindowsPath, PurePosixPath)]
+    return next((path.name for path in paths if path.is_absolute()), str(value))
+
+
+def phrase(settings: Settings) -> str:
+    """A step, a perturbation or a method as a noun phrase, with its options."""
+    kind = settings["kind"]
+    template = _KINDS.get(kind, words(kind))
+    named = {field for _, field, _, _ in string.Formatter().parse(template) if field}
+    swept = {**settings.get("tune", {}), **settings.get("vary", {})}
+    values = {key: value_words(swept.get(key, settings.get(key))) for key in named}
+    silent = _STRUCTURE | named | swept.keys() | _idle(settings)
+    options = (_option(key, value) for key, value in settings.items() if key not in silent)
+    details = ", ".join(filter(None, options))
+    return template.format_map(values) + (f" ({details})" if details else "")
+
+
+def _idle(settings: Settings) -> set[str]:
+    """Options that the other options make void."""
+
+    def may_be(option: str, value: str) -> bool:
+        tried = [*settings.get("tune", {}).get(option, []), *settings.get("vary", {}).get(option, [])]
+        return value in (tried or [settings.get(option)])
+
+    idle = set()
+    if not may_be("classifier", "collaborative"):
+        idle |= {"ridge"}
+    if settings["kind"] == "ica" and not may_be("solver", "schedule"):
+        idle |= {"schedule", "block", "checkpoint"}
+    if not may_be("checkpoint", "best_on_probes"):
+        idle |= {"checkpoint_every"}
+    if "kernel" in settings and not may_be("kernel", "poly"):
+        idle |= {"degree"}
+    if settings.get("graph") == "subjects":
+        idle |= {"neighbours"}
+    return idle
+
+
+def _option(key: str, value: Any) -> str:
+    if value is None or value is False or value in ([], {}):
+        return ""
+    text = value_words(value)
+    if f"{key}={text}" in _OPTIONS:
+        return _OPTIONS[f"{key}={text}"]
+    return _OPTIONS[key].format(text) if key in _OPTIONS else f"{words(key)} {text}"
+
+
+def method_phrase(method: Settings) -> str:
+    """A method with its own steps and what was tuned or varied, and the methods that it is made of."""
+    text = phrase(method)
+    if steps := method.get("preprocess"):
+        text += f" after {listed(map(phrase, steps))}"
+    if tuned := method.get("tune"):
+        text += f", with {_choices(tuned, 'from')} chosen by cross-validation on the training images"
+    if varied := method.get("vary"):
+        text += f", run with {_choices(varied, 'at each of')}"
+    members = method.get("of")
+    if isinstance(members, dict):
+        text += f", taken from {_member(members)}"
+    elif members:
+        text += ", from " + "; ".join(f"({number}) {_member(member)}" for number, member in enumerate(members, 1))
+    return text
+
+
+def _choices(options: Settings, preposition: str) -> str:
+    return listed(f"its {words(option)} {preposition} {value_words(values)}" for option, values in options.items())
+
+
+def _member(method: Settings) -> str:
+    parts = [method_phrase(method)]
+    if numbers := [size for size in method.get("dimensions") or [] if isinstance(size, int)]:
+        parts.append(dimensions_phrase(numbers))
+    if metrics := method.get("metric"):
+        parts.append(metrics_phrase(metrics))
+    return ", ".join(parts)
+
+
+def dimensions_phrase(dimensions: Iterable[int]) -> str:
+    sizes = sorted(set(dimensions))
+    if len(sizes) > 4:
+        return f"at {len(sizes)} numbers of dimensions from {sizes[0]:,} to {sizes[-1]:,}"
+    return f"at {listed(f'{size:,}' for size in sizes)} {'dimension' if sizes == [1] else 'dimensions'}"
+
+
+def metrics_phrase(metrics: Iterable[str]) -> str:
+    names = [_METRICS.get(metric, words(metric)) for metric in metrics]
+    return f"with {listed(names)} {'distance' if len(names) == 1 else 'distances'}"
