@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from facesub.core import limits
 from facesub.core.arrays import Array
 from facesub.core.document import Table
 from facesub.core.errors import UserError
@@ -60,6 +61,8 @@ def _rates(column: list[Entry], trials: int, rank: int) -> Array:
         raise UserError("leave_one_out has no fixed gallery to permute. Use another protocol.")
     if whole := [entry.name for entry in column if entry.outcomes[0].per_subject]:
         raise UserError(f"{whole[0]} has distances to subjects, not to single images. Leave it out with --only.")
+    drawn = 2 * trials * column[0].condition.subjects
+    limits.require_memory(8 * drawn, f"{trials:,} draws of every subject", "Ask for fewer with --trials.")
     probes, labels = run.probes(first), run.data.labels
     distances = (Part(entry, entry.positions[0]).scores()[0][: len(probes)] for entry in column)
     return permuted_rates(distances, labels[probes], labels[run.columns(first)], trials, rank, run.config["seed"])

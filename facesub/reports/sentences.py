@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from facesub.core.errors import count
 from facesub.reports.rates import percent
-from facesub.results.entries import UNLIKE
+from facesub.results.entries import SPOILED_UNLIKE, UNLIKE
 from facesub.significance.comparison import Comparison
-from facesub.significance.sharing import SPOILED_UNLIKE
 
 _WARNINGS = {
     UNLIKE: "The two sides have different galleries or splits.",
@@ -39,7 +38,9 @@ def sentence(comparison: Comparison) -> str:
     if c.winner:
         parts = [f"{a} is significantly better than {b}{rank} {lead}: {rates} ({evidence})."]
     elif c.difference:
-        parts = [f"{a} is ahead of {b}{rank} {lead}, which leaves it undecided: {rates} ({evidence}).", outlook([c])]
+        among = " among so many pairs" if c.p < c.alpha else ""
+        claim = f"{a} is ahead of {b}{rank} {lead}, which leaves it undecided{among}"
+        parts = [f"{claim}: {rates} ({evidence}).", outlook([c])]
     else:
         parts = [f"{a} is undecided against {b}{rank}: {rates} ({evidence}).", outlook([c])]
     return " ".join(parts + warnings([c]))

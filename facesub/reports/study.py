@@ -52,8 +52,10 @@ class Study:
         return (frozenset((a, b)), rank) in self._winners
 
     def interval(self, entry: Entry, rank: int = 1) -> tuple[float, float]:
+        """Those of a whole column are computed together, which is much quicker."""
         if (entry, rank) not in self._intervals:
-            alike = [other for other in self.columns[entry.condition] if other.run is entry.run]
+            column = dict.fromkeys([entry, *self.columns[entry.condition]])
+            alike = [other for other in column if other.run is entry.run and (other, rank) not in self._intervals]
             found = rates_with_intervals(alike, Probes.of(entry), rank, self.settings.alpha)
             for other, (_, low, high) in zip(alike, found.tolist(), strict=True):
                 self._intervals[other, rank] = (low, high)

@@ -13,6 +13,7 @@ from facesub.results.coordinates import Cell, Condition
 from facesub.results.records import Outcome, Run
 
 UNLIKE = "different galleries or splits"
+SPOILED_UNLIKE = "probes spoiled with different settings or seeds"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,18 @@ class Entry:
     def caveats(self) -> list[str]:
         found = [caveat for outcome in self.outcomes for caveat in self.run.caveats_of(outcome)]
         return list(dict.fromkeys([*found, *self.remarks]))
+
+    @property
+    def spoiling(self) -> object:
+        """All that decides how its probes were spoiled: the kind, the level, the other options and the seed."""
+        kind, level = self.condition.get("perturbation"), self.condition.get("level")
+        if kind is None:
+            return None
+        options = {}
+        for step in self.run.config["perturb"]:
+            if step["kind"] == kind and any(level in value for value in step.values() if isinstance(value, list)):
+                options = {name: value for name, value in step.items() if not isinstance(value, list)}
+        return kind, level, options, self.run.config["seed"]
 
     def rates(self, rank: int = 1) -> Array:
         """The rate on each split."""

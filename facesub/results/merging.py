@@ -13,7 +13,7 @@ from facesub.core.errors import UserError
 from facesub.core.grouping import grouped
 from facesub.results.coordinates import Condition
 from facesub.results.counterparts import Counterparts, has_row_numbers, is_features
-from facesub.results.entries import UNLIKE, Entry, entries_of
+from facesub.results.entries import SPOILED_UNLIKE, UNLIKE, Entry, entries_of
 from facesub.results.records import Run
 from facesub.results.storage import load_run
 
@@ -49,10 +49,14 @@ def merged(runs: Mapping[str, Run]) -> list[Entry]:
         designs[name][condition] = _design(column[0], identities[name])
     unlike = _unlike_runs(identities, designs)
     owners = _column_owners(runs, designs)
+    spoiled_unlike = _spoiled_unlike([column[0] for column in columns.values()])
     placed = []
     for entry in entries:
         condition = entry.condition.moved(data=owners[entry.prefix, entry.condition]) if owners else entry.condition
-        placed.append(replace(entry, condition=condition, remarks=(UNLIKE,) if entry.prefix in unlike else ()))
+        remarks = [UNLIKE] if entry.prefix in unlike else []
+        if entry.condition in spoiled_unlike:
+            remarks.append(SPOILED_UNLIKE)
+        placed.append(replace(entry, condition=condition, remarks=tuple(remarks)))
     return placed if need_prefixes(placed) else [replace(entry, prefix="") for entry in placed]
 
 
@@ -98,6 +102,12 @@ def _unlike_runs(identities: dict[str, list[str]], designs: dict[str, dict[Condi
         if disagree or set(designs[a].values()).isdisjoint(designs[b].values()):
             unlike |= {a, b}
     return unlike
+
+
+def _spoiled_unlike(entries: Sequence[Entry]) -> set[Condition]:
+    """The conditions that go by one name, but were not spoiled alike in all the runs."""
+    firsts: dict[Condition, Entry] = {}
+    return {e.condition for e in entries if firsts.setdefault(e.condition, e).spoiling != e.spoiling}
 
 
 def _column_owners(

@@ -9,6 +9,8 @@ import numpy as np
 from facesub.core.arrays import Array
 from facesub.results.entries import Entry
 
+DECISIONS_AT_A_TIME = 1 << 20
+
 
 @dataclass(frozen=True, eq=False)
 class Probes:

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import special
 
 from facesub.core.arrays import Array
+from facesub.core.parallel import blocks
 from facesub.results.entries import Entry
-from facesub.significance.decisions import Decisions, Probes
+from facesub.significance.decisions import DECISIONS_AT_A_TIME, Decisions, Probes
 from facesub.significance.subject_t import Estimate, Tally
 
 # Both were set by simulation, as about the least that keep the coverage.
@@ -27,7 +28,11 @@ def rates_with_intervals(entries: Sequence[Entry], probes: Probes, rank: int, al
 
     The interval is Wilson's, on fewer probes where they depend on one another.
     """
-    decisions = Decisions(dict.fromkeys(entries, probes), rank)
+    parts = blocks(len(entries), DECISIONS_AT_A_TIME // len(probes.images))
+    return np.vstack([_intervals(Decisions(dict.fromkeys(entries[part], probes), rank), alpha) for part in parts])
+
+
+def _intervals(decisions: Decisions, alpha: float) -> Array:
     rates = (decisions.right / decisions.probes).mean(axis=1)
     if decisions.independent:
         low, high = wilson(rates, decisions.distinct_probes, special.ndtri(1 - alpha / 2))

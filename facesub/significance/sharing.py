@@ -9,11 +9,10 @@ from facesub.core.arrays import Array
 from facesub.core.errors import UserError
 from facesub.core.grouping import grouped
 from facesub.results.counterparts import Counterparts, has_row_numbers, is_features
-from facesub.results.entries import UNLIKE, Entry
+from facesub.results.entries import SPOILED_UNLIKE, UNLIKE, Entry
 from facesub.results.records import Run
 from facesub.significance.decisions import Probes
 
-SPOILED_UNLIKE = "probes spoiled with different settings or seeds"
 BY_ROW = "paired by row number"
 
 
@@ -56,7 +55,7 @@ class Sharing:
             return None
         applies = {
             UNLIKE: not alike,
-            SPOILED_UNLIKE: _spoiling(a) != _spoiling(b),
+            SPOILED_UNLIKE: a.spoiling != b.spoiling,
             BY_ROW: by_name and has_row_numbers(a.run),
         }
         probes_a, probes_b = Probes.of(a, rows_a), Probes.of(b, rows_b, same.subjects)
@@ -112,15 +111,3 @@ def _partners(keys_a: list[Array], keys_b: list[Array]) -> list[tuple[int, int]]
 
 def _gallery(entry: Entry, split: int, numbers: Array) -> Array:
     return np.sort(numbers[entry.run.splits[entry.outcomes[split].split].gallery])
-
-
-def _spoiling(entry: Entry) -> object:
-    """All that decides how its probes were spoiled: the kind, the level, the other options and the seed."""
-    kind, level = entry.condition.get("perturbation"), entry.condition.get("level")
-    if kind is None:
-        return None
-    options = {}
-    for step in entry.run.config["perturb"]:
-        if step["kind"] == kind and any(level in value for value in step.values() if isinstance(value, list)):
-            options = {name: value for name, value in step.items() if not isinstance(value, list)}
-    return kind, level, options, entry.run.config["seed"]

@@ -13,13 +13,11 @@ from facesub.results.entries import Entry
 from facesub.results.settings import Significance
 from facesub.significance import tests
 from facesub.significance.comparison import CORRECTED_T, DURKALSKI, SUBJECT_T, Comparison, Precision
-from facesub.significance.decisions import Decisions
+from facesub.significance.decisions import DECISIONS_AT_A_TIME, Decisions
 from facesub.significance.intervals import difference_bounds
 from facesub.significance.pairing import Pair
 from facesub.significance.sharing import Shared, Sharing
 from facesub.significance.subject_t import Estimate, Tally
-
-_VALUES_AT_A_TIME = 1 << 20
 
 
 def compare_pairs(
@@ -68,7 +66,7 @@ class _Batch:
         values_of_a_pair = len(self.decisions.split)
         if self.tally:
             values_of_a_pair = max(values_of_a_pair, self.tally.probes.size, self.tally.rivals.shape[1])
-        for block in blocks(len(self.pairs), _VALUES_AT_A_TIME // values_of_a_pair):
+        for block in blocks(len(self.pairs), DECISIONS_AT_A_TIME // values_of_a_pair):
             yield from self._tested(self.pairs[block])
 
     def _tested(self, pairs: list[Pair]) -> Iterator[Comparison]:
