@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,6 +67,7 @@ def conduct(
     from facesub.experiment.config.loading import located, validate
     from facesub.experiment.execution import execute
     from facesub.experiment.plan import make_plan
+    from facesub.experiment.portable import portable
     from facesub.reports.run_folder import write_run
 
     with located(source):
@@ -75,7 +77,9 @@ def conduct(
             require_run_target(out)
         started = time.perf_counter()
         plan = make_plan(config, allow_import, illustrate=report and config.photos and out is not None)
-        study = Study.of(execute(plan, jobs, scheduler, time.perf_counter() - started, fresh))
+        stored = None if out is None else portable(plan, out)
+        finished = execute(plan, jobs, scheduler, time.perf_counter() - started, fresh)
+    study = Study.of(replace(finished, portable=stored))
     if out is not None:
         write_run(study, out, report)
     return study

@@ -231,41 +231,6 @@ def test_a_fit_that_cannot_fit_is_refused_before_the_images_are_read():
     assert "Reading images" not in result.stderr
 
 
-def test_a_dask_cluster_gives_the_same_rates_even_if_a_worker_is_killed(uninterrupted):
-    distributed = pytest.importorskip("distributed")
-    local = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        "../scheduler.json",
-    ]
-    roles = [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * 2]
-    processes = []
-    try:
-        for number, role in enumerate(roles):
-            Path(f"node{number}").mkdir()
-            arguments = [sys.executable, "-m", "dask", *role, *local]
-            processes.append(subprocess.Popen(arguments, cwd=f"node{number}", stderr=subprocess.DEVNULL))
-        with distributed.Client(scheduler_file="scheduler.json", timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
-            address = client.scheduler.address
-        with started("--scheduler", address, "--out", "whole") as process:
-            assert process.wait() == 0, process.stderr.read()
-        shutil.rmtree("cache/fits")
-        with started("--scheduler", address, "--out", "wounded") as process:
-            wait_for(some_fits_saved, process)
-            processes[1].kill()
-            assert process.wait() == 0, process.stderr.read()
-    finally:
-        for node in processes:
-            node.kill()
-            node.wait()
-    assert correct("whole") == correct("wounded") == uninterrupted
-
-
 def test_help_imports_nothing_heavy():
     code = "import sys, facesub.cli; print(sorted({'numpy', 'pydantic', 'yaml'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

@@ -91,12 +91,17 @@ class _Planner:
         self.problems.raise_any()
         assert loaded is not None
 
-        config = self.config.model_copy(update={"protocol": design.protocol})
+        data = self._data(loaded)
+        if self.config.fingerprint not in (None, data.fingerprint):
+            self.notes.append(
+                f"These are not the images that the config was run on: their fingerprint is {data.fingerprint}, "
+                f"not {self.config.fingerprint}. Some image or label differs, so the rates may differ too."
+            )
+        config = self.config.model_copy(update={"protocol": design.protocol, "fingerprint": data.fingerprint})
         images = Images(loaded.images, self.labels, _first_of_identical(loaded))
         sets = probe_sets(self.catalogue, images, design.splits, levels)
         context = Context(images, self.blank, self.variants, splits, sets, config.seed)
         tasks = make_tasks(context, settings, config.keep_scores, illustrate)
-        data = self._data(loaded)
         return Plan(
             config,
             self.catalogue,

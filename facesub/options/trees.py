@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from facesub.core.errors import Key
@@ -46,6 +48,15 @@ def replaced(tree: Any, path: Sequence[str], value: Any, above: Key = ()) -> tup
     name = next((name for name in mapping if fold_key(name) == fold_key(part)), part)
     item, key = replaced(mapping.get(name), rest, value, (*above, fold_key(part)))
     return {**mapping, name: item}, key
+
+
+def at(tree: Any, key: Key) -> Any:
+    return reduce(getitem, key, tree)
+
+
+def put(tree: Any, key: Key, value: Any) -> None:
+    """Change, in place, the value that exactly these keys and positions lead to."""
+    at(tree, key[:-1])[key[-1]] = value
 
 
 def _names(entry: Any, position: int, part: str) -> bool:

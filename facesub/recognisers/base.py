@@ -110,7 +110,7 @@ class Recipe(Kind):
         "nearest", "The nearest gallery image, the nearest class mean, or collaborative or sparse representation."
     )
     ridge: float = option(0.001, "The ridge of the `collaborative` classifier.", ge=1e-12)
-    penalty: float = option(0.01, "The weight of the L1 penalty of the `sparse` classifier.", ge=1e-6, lt=1)
+    penalty: float = option(0.001, "The weight of the L1 penalty of the `sparse` classifier.", ge=1e-5, lt=1)
     occlusion: bool = option(True, "Let `sparse` put single features down to occlusion or noise, as Wright et al. do.")
     tune: dict[str, Any] | None = option(
         None, "`{option: [values]}` to choose among by cross-validation on each split's training images."

@@ -44,6 +44,10 @@ class Pipeline(Recipe):
             raise ValueError(f"'{self.kind}' has a distance of its own, so it cannot be {self.classifier}")
         return self
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its class is made at run time, so another process must make it again."""
+        return _unpickled, (self.method_kind, self.__getstate__())
+
     def spelled_out(self) -> dict[str, Any]:
         return super().spelled_out() | self.method.spelled_out()
 
@@ -189,6 +193,12 @@ class Pipeline(Recipe):
             features = training.features(self.preprocess, projection, every_view=True)
             spread = features.std(axis=0, ddof=min(1, len(features) - 1), dtype=np.float64)
         return Nearest(metric, projection.origin(), spread, by_means=by_means)
+
+
+def _unpickled(method: type[Method], state: dict[str, Any]) -> Pipeline:
+    pipeline = Pipeline.__new__(pipeline_of(method))
+    pipeline.__setstate__(state)
+    return pipeline
 
 
 @cache

@@ -10,7 +10,7 @@ from facesub.core.formats import packed_json
 
 
 def run_from_format_1(record: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Format 1 had fixed axes, two flags for caveats, and no attributes."""
+    """Format 1 had fixed axes, two flags for caveats, no attributes, and full paths."""
     cell, split, probe_set, dimensions, per_subject, converged, on_probes = arrays["outcomes"].T
     cells = [dict(zip(("method", "dimensions", "metric"), axes, strict=True)) for axes in record["cells"]]
     conditions = [
@@ -25,6 +25,6 @@ def run_from_format_1(record: dict[str, Any], arrays: dict[str, Array]) -> tuple
     length = lists[split, 2] + lists[split, 3 + probe_set]
     table = np.column_stack([cell, condition, 1 - converged + 2 * on_probes, split, dimensions, per_subject, length])
     return (
-        record | {"cells": cells, "conditions": conditions, "caveats": caveats},
+        record | {"cells": cells, "conditions": conditions, "caveats": caveats, "paths": []},
         arrays | {"outcomes": table, "attributes": packed_json({})},
     )

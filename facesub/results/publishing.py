@@ -14,7 +14,7 @@ import xxhash
 
 from facesub.core.errors import UserError
 from facesub.core.output import draft_beside, is_vacant, numbered, require_movable
-from facesub.core.progress import say
+from facesub.core.progress import logger, say
 from facesub.results.storage import RECORD, read_record
 
 
@@ -34,7 +34,7 @@ def publish_run(draft: Path, path: Path, record: dict[str, Any]) -> None:
     """Finish the draft and move it to `path`. An earlier run there is kept unless it says nothing more."""
     target = path.resolve()
     record = record | {"files": _digests(draft)}
-    (draft / RECORD).write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    (draft / RECORD).write_bytes(_sealed(record))
     displaced = []
     while not _moved(draft, target):
         require_run_target(target)
@@ -46,8 +46,20 @@ def publish_run(draft: Path, path: Path, record: dict[str, Any]) -> None:
         if _is_superseded(aside, record):
             with draft_beside(aside) as doomed:
                 aside.rename(doomed)
-        else:
-            say(f"The earlier run in {path} differs from this one, and is kept as {path.parent / aside.name}")
+            continue
+        kept = path.parent / aside.name
+        say(f"The earlier run in {path} differs from this one, and is kept as {kept}")
+        if not record["config"]["photos"] and (read_record(aside) or {}).get("pictures"):
+            logger.warning("%s still holds photos of faces. Share %s alone, or delete it.", kept, path)
+
+
+def _sealed(record: dict[str, Any]) -> bytes:
+    """The text of run.json, with a digest of the rest by which a later run can tell that it was edited."""
+    rest = {key: value for key, value in record.items() if key != "digest"}
+    digest = xxhash.xxh3_128_hexdigest(json.dumps(rest).encode())
+    return (json.dumps(rest | {"digest": digest}, indent=1, ensure_ascii=False) + "\n").encode(
+        errors="backslashreplace"
+    )
 
 
 def _moved(source: Path, target: Path) -> bool:
@@ -80,8 +92,12 @@ def _is_superseded(folder: Path, new: dict[str, Any]) -> bool:
     """Whether the folder holds the same result as the new run, with nothing more and nothing edited."""
     old = read_record(folder) or {}
     written = old.get("files", {})
+    inside = list(folder.rglob("*"))
+    if any(path.is_symlink() or (path.is_dir() and is_vacant(path)) for path in inside):
+        return False
     return (
         old.get("data") == new["data"]
+        and (folder / RECORD).read_bytes() == _sealed(old)
         and all(written.get(name) == new["files"][name] for name in ("config.yaml", "rates.csv", "outcomes.npz"))
         and written.keys() <= new["files"].keys()
         and all(written.get(name) == digest for name, digest in _digests(folder).items())

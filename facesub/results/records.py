@@ -9,6 +9,7 @@ import numpy as np
 
 from facesub.core.arrays import Array
 from facesub.core.caveats import OVERLAP, SYNTHETIC
+from facesub.core.errors import Key
 from facesub.protocols.base import Split, first_of_each_subject
 from facesub.results.coordinates import Cell, Condition, Value, further_axes
 from facesub.scorers.ranking import Matches
@@ -63,6 +64,15 @@ class Strip:
     pictures: Array
 
 
+@dataclass(frozen=True, eq=False)
+class Portable:
+    """A config for a run's folder. `paths` are the keys of its paths, and `files` go into the folder with it."""
+
+    config: dict[str, Any]
+    paths: list[Key]
+    files: dict[str, bytes]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """`scores` maps an outcome's position to its distances, where they were kept.
@@ -80,6 +90,7 @@ class Run:
     notes: list[str]
     overlap: bool
     provenance: dict[str, Any]
+    portable: Portable | None = None
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r} on {self.data.title}: {len(self.outcomes)} outcomes>"

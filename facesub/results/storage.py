@@ -14,10 +14,11 @@ from facesub.core.errors import UserError
 from facesub.core.formats import packed_json, require_format
 from facesub.datasets.array_files import read_arrays
 from facesub.datasets.files import ZIP_ERRORS
+from facesub.options.trees import at, put
 from facesub.protocols.base import Split
 from facesub.results.migration import run_from_format_1
 from facesub.results.packing import compact, packed_outcomes, unpacked_outcomes
-from facesub.results.records import Data, Run, Strip
+from facesub.results.records import Data, Portable, Run, Strip
 
 FORMAT_VERSION = 2
 RECORD = "run.json"
@@ -41,9 +42,8 @@ def save(run: Run, folder: Path) -> dict[str, Any]:
     for name, extra in (("scores", run.scores), ("pictures", dict(enumerate(strip.pictures for strip in run.strips)))):
         if extra:
             np.savez(folder / f"{name}.npz", allow_pickle=False, **{str(key): value for key, value in extra.items()})
-    said = f"# Data: {'; '.join(run.caveats)}\n" if run.caveats else ""
-    text = yaml.safe_dump(run.config, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
-    (folder / "config.yaml").write_text(said + text, encoding="utf-8")
+    portable = run.portable or Portable(run.config, [], {})
+    _save_config(portable, run.caveats, folder)
     return {
         "program": "facesub",
         "format_version": FORMAT_VERSION,
@@ -52,13 +52,25 @@ def save(run: Run, folder: Path) -> dict[str, Any]:
         "overlap": run.overlap,
         "notes": run.notes,
         **run.provenance,
-        "config": run.config,
+        "config": portable.config,
+        "paths": portable.paths,
         **outcome_words,
         "probe_sets": list(run.splits[0].probes),
         "splits": [(s.number, s.subjects, s.gallery_per_subject, s.leave_out) for s in run.splits],
         "scores": sorted(run.scores),
         "pictures": [(strip.figure, strip.title, strip.captions) for strip in run.strips],
     }
+
+
+def _save_config(portable: Portable, caveats: list[str], folder: Path) -> None:
+    remarks = [f"# Data: {'; '.join(caveats)}\n"] if caveats else []
+    if portable.paths:
+        remarks.append("# Paths start from this folder. If the images lie elsewhere, give their place with --data.\n")
+    text = yaml.safe_dump(portable.config, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
+    (folder / "config.yaml").write_text("".join([*remarks, text]), encoding="utf-8")
+    for name, content in portable.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
@@ -105,6 +117,8 @@ def _rebuilt(folder: Path, record: dict[str, Any]) -> Run:
         if pictures
     ]
     scores = _StoredScores(folder / "scores.npz", record["scores"] if (folder / "scores.npz").exists() else [])
+    for key in record["paths"]:
+        put(record["config"], key, str((folder / Path(at(record["config"], key)).expanduser()).resolve()))
     provenance = {key: record[key] for key in ("versions", "timings", "converged", "fits")}
     return Run(
         record["name"],

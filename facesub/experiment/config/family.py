@@ -33,7 +33,7 @@ class Family:
         return self.grid.recipes
 
     def spelled_out(self) -> dict[str, Any]:
-        spelled = self.grid.spelled_out() | {"label": self.grid.name}
+        spelled = {"kind": None, "label": self.grid.name} | self.grid.spelled_out()
         return spelled | {"vary": self.grid.values} if self.grid.values else spelled
 
     def variants(self, entry: int) -> list[Variant]:

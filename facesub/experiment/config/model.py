@@ -68,6 +68,9 @@ class Config(Options):
         "`auto` keeps all splits up to 32 MB, else the first up to 100 MB.",
     )
     photos: bool = option(True, "Put pictures of faces in the report. `--no-photos` turns it off.")
+    fingerprint: str | None = option(
+        None, "The digest of the images and labels that is expected. A run says if its own differs, and stores its own."
+    )
     published: Published | None = option(None, "A paper's rates, to print beside the run's own.")
 
     @model_validator(mode="before")
