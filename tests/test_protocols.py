@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import facesub
 from facesub.datasets.base import Catalogue, Face
+from facesub.datasets.lists import ListReader
 from facesub.protocols import PROTOCOLS
 from facesub.scorers.metrics import METRICS
 from tests.support import BASE, ROOT, array_set, decisions, error, faces, flat_faces, run, write_folder
@@ -170,3 +171,88 @@ def test_probes_change_nothing_that_is_fitted_or_chosen(method):
         assert other[:2] == found[0][:2]
         np.testing.assert_allclose(other[2], found[0][2], rtol=1e-4)  # the probes that were left as they were
     assert found[1][3] != found[0][3] != found[2][3]
+
+
+@pytest.mark.parametrize(
+    ("counts", "gallery"),
+    [([10, 10, 1], 6), ([10] * 7 + [1, 2], 6), ([10, 10, 5], 3), ([2, 2, 3, 9, 20, 30, 40], 1), ([9, 1], 1)],
+)
+def test_strays_do_not_shrink_the_default_gallery(counts, gallery):
+    found, _ = design("first", counts)
+    assert found.splits[0].gallery_per_subject == gallery
+    assert found.splits[0].subjects == sum(images >= gallery for images in counts)
+    assert bool(found.notes) == (min(counts) < gallery)
+    again, _ = design(found.protocol.spelled_out(), counts)
+    assert np.array_equal(again.splits[0].gallery, found.splits[0].gallery)
+
+
+def test_the_copy_that_leads_its_group_is_kept():
+    found, _ = design({"kind": "first", "gallery_per_subject": 1}, [3, 3], [[1, 0]])
+    assert found.splits[0].gallery.tolist() == [1, 3]
+    assert "0/0 (of 0/1)" in found.notes[0]
+
+
+@pytest.mark.parametrize("leaving_out", [{}, {"exclude": "s1"}, {"subjects": [2, 3, 4, 5, 6]}])
+def test_split_files_count_a_lists_own_rows(leaving_out):
+    write_folder("faces")
+    Path("all.csv").write_text("".join(f"faces/s{s}/{i}.png,{s}\n" for i in range(1, 6) for s in range(1, 7)))
+    np.savez("1.npz", trainIdx=np.arange(1, 13), testIdx=np.arange(13, 31))
+    dataset = {"kind": "list", "root": "all.csv"} | leaving_out
+    finished = run(dataset=dataset, protocol={"kind": "splits", "files": "1.npz"})
+    gallery = [finished.data.names[i] for i in finished.splits[0].gallery]
+    assert gallery == [f"faces/s{s}/{i}.png" for s in range(2 if leaving_out else 1, 7) for i in (1, 2)]
+
+
+def test_each_list_is_read_once(monkeypatch):
+    read, paths = ListReader.read, []
+    monkeypatch.setattr(ListReader, "read", lambda self, path: paths.append(path.name) or read(self, path))
+    run(dataset=write_folder("faces"), protocol=lists(gallery="s1/1 s2/1", probes="s1/2 s2/2"), dimensions=1)
+    assert sorted(paths) == ["gallery", "probes"]
+
+
+def lit():
+    return write_folder("faces", name="s{s}/L+00{i}.png") | {"attributes": r"L(?P<light>[+-]\d+)"}
+
+
+def test_select_chooses_by_attribute_and_numbers_match_as_numbers():
+    protocol = {
+        "kind": "select",
+        "gallery": {"light": [1, 2.0]},
+        "probes": {"near": {"Light": "03", "subject": ["s1", "S2"]}, "far": {"light": {"from": 4, "to": 9}}},
+    }
+    finished = run(dataset=lit(), protocol=protocol)
+    (split,), names = finished.splits, np.array(finished.data.names)
+    assert names[split.probes["near"]].tolist() == ["s1/L+003.png", "s2/L+003.png"]
+    assert {name[-5] for name in names[split.probes["far"]]} == {"4", "5"}
+    assert (len(split.gallery), len(split.probes["far"]), len(names)) == (12, 12, 26)
+    assert decisions(facesub.run(finished.config)) == decisions(finished)
+    assert (
+        run(dataset=lit(), protocol={"kind": "select", "gallery": {"light": 1}}, dimensions=2).rates()[0]["probes"]
+        == 24
+    )
+
+
+@pytest.mark.parametrize(
+    ("probes", "expected"),
+    [
+        ("{light: 9}", "no image has light '9'. Its values are +001, +002, +003, +004, +005."),
+        ("{lite: 3}", "there is no attribute 'lite'. There are: subject (s1,"),
+        ("{light: [2, 3]}", "overlaps the gallery in 6 images, with light +002."),
+        ("3", "expected attributes with their values"),
+    ],
+)
+def test_a_bad_selection_is_refused_by_line_with_the_values_that_exist(probes, expected, cli):
+    lines = [f"dataset: {lit()}".replace("\\\\", "\\"), "protocol:", "  kind: select", "  gallery: {light: [1, 2]}"]
+    Path("a.yaml").write_text("\n".join([*lines, "  probes:", "    fine: {light: 5}", f"    hard: {probes}"]))
+    text = cli("check", "a.yaml", fails=True).stderr
+    assert "a.yaml:7" in text
+    assert expected in text
+
+
+def test_min_images_leaves_subjects_out_and_says_so():
+    dataset = write_folder("faces")
+    Path("faces/s2/1.png").unlink()
+    finished = run(dataset=dataset | {"min_images": 5})
+    assert finished.data.subjects == ["s1", "s3", "s4", "s5", "s6"]
+    assert "fewer than 5 images: s2 (4)" in finished.notes[0]
+    assert "the most is 5" in error(dataset=dataset | {"min_images": 6})

@@ -58,9 +58,8 @@ def _npz(path: Path) -> dict[str, Array]:
     with zipfile.ZipFile(path) as archive:
         _require_room(path, sum(member.file_size for member in archive.infolist()))
     with np.load(path, allow_pickle=False) as archive:
-        # A zip made by hand may hold folders and other files.
-        members = {name.rpartition("/")[2]: archive[name] for name in archive if not name.startswith("__MACOSX/")}
-    arrays = {name: value for name, value in members.items() if isinstance(value, np.ndarray)}
+        # A zip made by hand may hold other files too.
+        arrays = {name: value for name, value in archive.items() if isinstance(value, np.ndarray)}
     if {"format", "shape", "data"} <= arrays.keys():
         from scipy.sparse import load_npz
 
@@ -72,7 +71,11 @@ def _mat(path: Path) -> dict[str, Array]:
     from scipy.io import loadmat, whosmat
 
     with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-        listed = [(name, shape, kind) for name, shape, kind in whosmat(file) if kind != "object"]
+        listed = whosmat(file)
+        # A struct beside a matrix holds settings. On its own it holds the data.
+        has_matrix = any(min(shape, default=0) > 1 for _, shape, _ in listed)
+        skipped = ("object", "struct") if has_matrix else ("object",)
+        listed = [(name, shape, kind) for name, shape, kind in listed if kind not in skipped]
         _require_room(path, sum(math.prod(shape) for _, shape, _ in listed))
         found = loadmat(file, variable_names=[name for name, _, _ in listed])
     arrays = {}

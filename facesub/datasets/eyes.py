@@ -21,6 +21,7 @@ from facesub.datasets.table import Cells, Record, Table, cell, excerpt, read_lin
 
 _SAMPLE = 100
 _SIDECAR_SUFFIXES = ("eye", "eyes", "pts", "gnd", "pos", "lm", "lmk", "landmarks", "csv", "tsv", "txt", "dat")
+_THOUSANDS = re.compile(r"[1-9],[0-9]{3}")
 _SIDECAR_BYTES = 1 << 16
 _LABELLED_EYE = re.compile(
     r"(left|right)[ _]?eye\w*[ \t]*[=: \t][ \t]*(-?\d+\.?\d*)[ \t,]+(-?\d+\.?\d*)", re.IGNORECASE
@@ -60,7 +61,9 @@ def read_eyes(path: Path, index: Index) -> dict[str, Array]:
             continue
         values = [cell(cells, column) for column in columns] or cells[name + 1 :] or cells[:name]
         numbers = _leading_numbers(values)
-        if len(numbers) < max(4, len(columns)):
+        if table.separator == "," and any(map(_THOUSANDS.fullmatch, values[:4])):
+            faults.append((number, f"a comma in {excerpt(values)} may mark thousands", "Write plain numbers."))
+        elif len(numbers) < max(4, len(columns)):
             finding = f"expected x y x y for '{cells[name]}', found {excerpt(values)}"
             faults.append((number, finding, "Give both eyes of each image, in pixels."))
         else:

@@ -39,7 +39,7 @@ def _from_text(path: Path, spaces_separate: bool) -> dict[str, list[str]]:
     records = list(table.records())
     if len(records) == 1 and len(records[0].cells) > max(2, len(titles)):
         return {"labels": [text.strip("[]'") for text in records[0].cells]}
-    width = len(table.titles) or Counter(len(cells) for _, cells in records).most_common(1)[0][0]
+    width = table.width(records)
     remedy = "Give every line the same columns, and quote text that holds the separator."
     refuse_lines(
         path, ((number, f"{len(cells)} cells, not {width}", remedy) for number, cells in records if len(cells) > width)

@@ -15,8 +15,8 @@ _TITLE = re.compile(rf"(?P<side>{_SIDE})(?P<axis>{_AXIS})|(?P<axis2>{_AXIS})(?P<
 _FILLER = re.compile(r"eyes?|pupil|cent(?:er|re)|coords?|pos|[\W_]")
 _BOX_TITLE = re.compile(r"box|rect|roi|width|height|top|bottom|min|max|(?:^|[\W_])[wh]$")
 _NAME_THE_COLUMNS = "Name the eyes' columns in a header, such as: file left_x left_y right_x right_y"
-# Slopes of the line between the eyes, and the images that it takes to judge those in between.
-_UPRIGHT, _ASLANT, _ENOUGH = 0.15, 0.5, 10
+# Slopes of the line between the eyes, and the number of images that it takes to see a pattern in them.
+_TILTED, _ASLANT, _ENOUGH = 0.2, 0.8, 20
 # The eyes' outlines in the 68 points of iBUG and dlib, and what lies below them.
 _OUTLINES, _NOSE_AND_MOUTH = (slice(36, 42), slice(42, 48)), np.r_[30:36, 48:68]
 
@@ -102,14 +102,23 @@ def _tilts(eyes: Array) -> Array:
 
 
 def _are_level(eyes: Array) -> bool:
-    """Heads tilt a little and either way. A box's corners lie aslant, and its width and height keep one ratio."""
+    """Heads tilt a little, and either way. A box's corners lie aslant, and the same way in every image."""
     tilt = np.median(_tilts(eyes))
-    if len(eyes) < _ENOUGH or not _UPRIGHT < tilt <= _ASLANT:
+    if len(eyes) < _ENOUGH:
         return bool(tilt <= _ASLANT)
-    low, high = np.percentile(eyes[:, 1, 1] / np.maximum(eyes[:, 1, 0], 1e-9), [10, 90])
-    are_sides = low > 0.75 and high < 1.7
     slopes = np.sign(np.prod(eyes[:, 1] - eyes[:, 0], axis=1))
-    return not are_sides and bool(abs(slopes.mean()) < 0.8)
+    most = _TILTED if abs(slopes.mean()) > 0.8 else _ASLANT
+    return bool(tilt <= most) and not _are_sides(eyes)
+
+
+def _are_sides(eyes: Array) -> bool:
+    """Whether the second point is a box's width and height. Its y then follows its own x, not the other point's y."""
+    first_y, x, y = eyes[:, 0, 1], eyes[:, 1, 0], eyes[:, 1, 1]
+    if not np.ptp(y):
+        return bool(np.ptp(first_y) > 2 and not np.ptp(x))
+    with np.errstate(all="ignore"):
+        with_x, with_first_y = np.corrcoef([y, x, first_y])[0, 1:]
+    return bool(with_x > 0.8 and with_x > with_first_y + 0.4)
 
 
 def _lie_below(others: Array, eyes: Array) -> bool:

@@ -18,7 +18,16 @@ from facesub.datasets.columns import (
     untitled,
 )
 from facesub.datasets.files import on_disk
-from facesub.datasets.names import has_image_suffix, is_absolute, left_out_by, natural, rejoined, shared_folders, tidy
+from facesub.datasets.names import (
+    has_image_suffix,
+    is_absolute,
+    left_out_by,
+    natural,
+    rejoined,
+    shape,
+    shared_folders,
+    tidy,
+)
 from facesub.datasets.on_disk import OnDisk
 from facesub.datasets.subjects import subject_name
 from facesub.datasets.table import Cells, Record, Table, cell, excerpt, read_lines, refuse_lines, table_of
@@ -58,7 +67,7 @@ class Listed(OnDisk):
         records = list(table.records())
         if not records:
             raise UserError(f"{self.root} lists no images. Each row should hold an image's path and its subject.")
-        width = len(table.titles) or len(records[0].cells)
+        width = table.width(records)
         titles = column_titles(self.root, table.titles, width)
         columns = {title: [cell(cells, i) for _, cells in records] for i, title in enumerate(titles)}
         of_images = [title for title, cells in columns.items() if disk.are_images(cells)]
@@ -105,7 +114,12 @@ def _is_header(titles: Cells) -> bool:
 
 def _require_whole_rows(table: Table, records: list[Record], width: int, path: int, subject: int) -> None:
     faults = []
-    standard = "the header" if table.titles else f"line {records[0].number}"
+    standard = "the header" if table.titles else "the other rows"
+    # A first row whose file is missing, and has no image suffix, must not pass for a title.
+    usual = shape(tidy(cell(records[0].cells, path)))
+    for number, text in table.above:
+        if usual != "a" and shape(tidy(cell(table.cells(text), path))) == usual:
+            faults.append((number, f"{excerpt([text])} names no file", "Correct it, or remove the line."))
     for number, cells in records:
         if len(cells) > width:
             faults.append((number, f"more cells than {standard}", "Quote text that holds the separator."))

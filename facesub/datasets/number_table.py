@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from facesub.core.arrays import Array
-from facesub.core.errors import UserError
+from facesub.core.errors import UserError, some
 from facesub.datasets.columns import column_titles, is_image_title, is_subject_title, titles_for, untitled
 from facesub.datasets.subjects import NUMBER
 from facesub.datasets.table import Cells, Table, cell, excerpt, read_lines, refuse_lines, table_of
@@ -18,7 +18,7 @@ _GLANCE = 20
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
 
 
-def read_numbers(path: Path, subject: str | None) -> tuple[Array, dict[str, list[str]]]:
+def read_numbers(path: Path, subject: str | None, notes: list[str]) -> tuple[Array, dict[str, list[str]]]:
     """The numbers, as (rows, values), and the other columns by title. `subject` may name one of those."""
     table = table_of(path, read_lines(path), _evidence, _is_header).with_untitled_names()
     sample = [cells for _, cells in islice(table.records(), 5)]
@@ -29,7 +29,9 @@ def read_numbers(path: Path, subject: str | None) -> tuple[Array, dict[str, list
     values = _value_columns(table, titles, sample, titles_for(subject) if subject else ())
     numbers, others = _read(table, titles, values)
     if not table.titles and len(values) > 2:
-        return _without_labels(path, numbers, others, [titles[column] for column in values])
+        return _without_labels(path, numbers, others, [titles[column] for column in values], notes)
+    if aside := [title for title, cells in others.items() if _is_number(cells[0]) and not is_subject_title(title)]:
+        notes.append(f"In {path.name}, {some(aside)} is titled unlike the other numbers, and is not among the values.")
     return numbers, others
 
 
@@ -49,12 +51,14 @@ def _is_packed(text: str) -> bool:
 
 def _is_header(titles: Cells) -> bool:
     """Pandas numbers the columns, so a header may be mostly numbers."""
-    numbers = list(filter(_is_number, titles[:_GLANCE]))
-    is_named = any(map(is_subject_title, [*titles[:_GLANCE], *titles[-_GLANCE:]]))
+    numbers = [float(title.replace(",", ".")) for title in titles[:_GLANCE] if _is_number(title)]
+    named = list(filter(is_subject_title, [*titles[:_GLANCE], *titles[-_GLANCE:]]))
     if len(numbers) < 2:
-        return is_named and len(titles) > 1 and not any(map(_is_packed, titles[:_GLANCE]))
-    counting = ([str(start + i) for i in range(len(numbers))] for start in (0, 1))
-    return numbers in counting and (is_named or len(numbers) >= 8 or not titles[0])
+        return bool(named) and len(titles) > 1 and not any(map(_is_packed, titles[:_GLANCE]))
+    if any(len(title) > 4 for title in named):  # a short one, such as Y, could be a label
+        return True
+    counting = [np.arange(start, start + len(numbers)).tolist() for start in (0, 1)]
+    return numbers in counting and (bool(named) or len(numbers) >= 8 or not titles[0])
 
 
 def _evidence(cells: Cells) -> int:
@@ -125,7 +129,7 @@ def _counts_rows(cells: Sequence[str]) -> bool:
 
 
 def _without_labels(
-    path: Path, numbers: Array, others: dict[str, list[str]], titles: list[str]
+    path: Path, numbers: Array, others: dict[str, list[str]], titles: list[str], notes: list[str]
 ) -> tuple[Array, dict[str, list[str]]]:
     """With no header, the row's number and its label may stand among the values. Left there, they would be matched."""
     if len(numbers) > 3 and numbers[0, 0] in (0, 1) and (np.diff(numbers[:, 0]) == 1).all():
@@ -138,6 +142,7 @@ def _without_labels(
             f"{path} has no header, and its subjects could be in its first numbers or its last. "
             f"Say which in the data set, with subject: {titles[0]} or subject: {titles[-1]}"
         )
+    notes.append(f"{path.name} has no header. Its {titles[ends[0]]} looks like labels, and is not among the values.")
     labels = [f"{label:.0f}" for label in numbers[:, ends[0]]]
     return np.delete(numbers, ends[0], axis=1), {**others, titles[ends[0]]: labels}
 

@@ -60,7 +60,7 @@ class Stacked(Stored):
         if is_array_file(self.root):
             stack = self._from_variables(read_arrays(self.root), given, notes)
         else:
-            numbers, columns = read_numbers(self.root, None if self.labels else self.subject)
+            numbers, columns = read_numbers(self.root, None if self.labels else self.subject, notes)
             if self.images_along == "last":
                 numbers, columns = numbers.T, {}
             stack = self._labelled(list(self.shaped(numbers)), columns, given, notes)
@@ -73,6 +73,8 @@ class Stacked(Stored):
         return stack
 
     def no_labels(self) -> UserError:
+        if self.labels:
+            return UserError(f"{self.labels} has no column of subjects. Give it one, under the title 'subject'.")
         return UserError(
             f"{self.root} has no labels. Set 'labels' to a file of them, or 'images_per_subject'. "
             "If they are in this file, set 'subject' to their array or column, such as column1."
@@ -122,11 +124,9 @@ class Stacked(Stored):
             return self._from_grid(cells, notes)
         entries = list(cells.ravel())
         columns = _columns(vectors, len(entries))
-        repeats = any(len(set(texts)) < len(texts) for texts in [*columns.values(), *given.values()])
-        is_by_image = self.images_per_subject or (
-            repeats and all(len(texts) == len(entries) for texts in given.values())
-        )
-        if is_by_image and all(entry.dtype != object for entry in entries):
+        labels = [texts for texts in (given or columns).values() if len(texts) == len(entries)]
+        has_labels = self.images_per_subject or any(len(set(texts)) < len(texts) for texts in labels)
+        if has_labels and all(map(_may_be_one_image, entries)):
             return self._labelled([self._one_image(entry) for entry in entries], columns, given, notes)
         groups = [self._subjects_images(entry) for entry in entries]
         called = next((texts for texts in columns.values() if len(set(texts)) == len(texts)), None)
@@ -246,6 +246,10 @@ class Stacked(Stored):
         if images % length:
             raise UserError(f"{self.root} has {images} images, which is no multiple of {length} per subject.")
         return [str(i // length + 1) for i in range(images)]
+
+
+def _may_be_one_image(entry: Array) -> bool:
+    return entry.dtype != object and all(channels <= 4 for channels in entry.shape[2:])
 
 
 def _columns(vectors: Mapping[str, Array], length: int) -> dict[str, list[str]]:

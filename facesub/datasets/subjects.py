@@ -11,9 +11,11 @@ from facesub.datasets.parts import is_a_split
 
 NUMBER = re.compile(r"[+-]?(?:[0-9]{1,40}(?:[.,][0-9]{0,40})?|\.[0-9]{1,40})(?:[eE][+-]?[0-9]{1,2})?")
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)(?:\.0+|,00?)")
-_SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]{6,40}[eE][+-][0-9]{2}")
+_SCIENTIFIC = re.compile(r"-?[0-9](?:\.[0-9]{1,40})?[eE][+-][0-9]{2}")
 # What pandas, R, SQL and spreadsheets write for no value. Nan and Na are people.
-_MISSING = re.compile(r"|-?(?:NaN|nan|NAN|[iI]nf)|NA|<NA>|#?[nN]/[aA]|NULL|null|None|none|[-–—?.]|#[A-Z/0]+[!?]")
+_MISSING = re.compile(
+    r"|-?(?:NaN|nan|NAN|[iI]nf)|NA|<NA>|#?[nN]/[aA]|NULL|null|None|none|undefined|missing|[-–—?.]|#[A-Z/0]+[!?]"
+)
 
 
 def number_in(text: str) -> Decimal | None:
@@ -37,7 +39,7 @@ def is_missing(label: str) -> bool:
 
 def likeness(subject: str) -> str:
     """Equal for names that may be two spellings of one: P03 and p3, or Jo Lee and jo_lee."""
-    unpadded = re.sub(r"(?<![0-9.])0+(?=[0-9])", "", subject)
+    unpadded = re.sub(r"(?<![0-9.])0+(?=[0-9])", "", unicodedata.normalize("NFKC", subject))
     return re.sub(r"(?<=.)[ _-]+", " ", unpadded).casefold()
 
 
@@ -59,7 +61,8 @@ def require_people(title: str, names: Sequence[str], subjects: Sequence[str]) ->
         images = [name for name, label in zip(names, subjects, strict=True) if label in missing]
         raise UserError(
             f"in {title}, {some(map(repr, missing))} stands for the subject of {count(len(images), 'image')}: "
-            f"{some(images, 5)}. That marks a missing label. Give each image a subject, or leave these out."
+            f"{some(images, 5)}. That marks a missing label. Give each image a subject, "
+            "or leave these out with 'exclude' or 'subjects'."
         )
     if is_a_split(distinct):
         raise UserError(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 from facesub.core import limits
@@ -58,6 +59,10 @@ class Table:
             is_repeat = len(record.cells) == len(titles) and all(map(_same_word, record.cells, titles))
             if record.cells and not is_repeat:
                 yield record
+
+    def width(self, records: Sequence[Record]) -> int:
+        """The number of columns: the header's, or else what most rows have."""
+        return len(self.titles) or median_low([len(record.cells) for record in records] or [0])
 
     def with_untitled_names(self) -> "Table":
         """CelebA's headers and R's have no title for the first column."""

@@ -46,12 +46,9 @@ def as_text(vector: Array) -> list[str]:
 
 def stacks_among(arrays: Mapping[str, Array]) -> dict[str, Array]:
     """The variables that could be images: matrices of numbers, and cell arrays of them."""
-    return {
-        name: array
-        for name, array in arrays.items()
-        if array.size and array.dtype.kind in "biufO" and array.ndim >= 2 and not _is_vector(array)
-        if not _is_one_hot(name, array)
-    }
+    numeric = {name: array for name, array in arrays.items() if array.size and array.dtype.kind in "biufO"}
+    matrices = {name: array for name, array in numeric.items() if array.ndim >= 2 and not _is_vector(array)}
+    return {name: array for name, array in matrices.items() if not _is_one_hot(name, array)}
 
 
 def _values_in(array: Array) -> int:

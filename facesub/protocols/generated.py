@@ -13,6 +13,7 @@ from facesub.core import limits
 from facesub.core.arrays import Array
 from facesub.core.errors import Problem, UserError, count, some
 from facesub.datasets.base import Catalogue
+from facesub.datasets.parts import PART, is_a_split
 from facesub.options import Count, expecting, option
 from facesub.options.ranges import Counts
 from facesub.protocols.base import COPIES, PROBES, Copies, Design, Protocol, Split, common_count, no_images
@@ -55,6 +56,10 @@ class Generated(Protocol):
 
     def design(self, catalogue: Catalogue, copies: Copies, seed: int) -> Design:
         everyone, notes = _distinct_images(catalogue, copies)
+        if is_a_split({face.attributes.get(PART, "") for face in catalogue.faces}):
+            notes.append(
+                f"The images come with a split, which is not used. The protocol 'select' takes it by '{PART}'."
+            )
         if isinstance(self.impostors, tuple):
             names = catalogue.subjects_called(self.impostors)
         else:
