@@ -111,7 +111,7 @@ def test_the_first_screen_has_the_leader_and_its_margin(opened, folder):
     resized(opened, 390)
     lead = opened.locator(".lead").first
     assert lead.bounding_box()["y"] + lead.bounding_box()["height"] < 800
-    assert lead.inner_text().startswith(leader)
+    assert lead.inner_text().startswith(f"With 12 subjects, {leader}")
     assert f"{best:.2f}%" in lead.inner_text()
     assert f"{best - second:.2f} points ahead of {rival}" in lead.inner_text()
 
@@ -220,11 +220,11 @@ def test_a_perfect_run_gets_sentences_and_no_folder_is_named(tmp_path):
     images = np.repeat(faces()[:, :1], 4, axis=1) + np.random.default_rng(0).normal(0, 9, (6, 4, 24, 20))
     dataset = array_set(images.reshape(24, 24, 20), np.repeat(list("abcdef"), 4), str(tmp_path / "set.npz"))
     run = facesub.run({"dataset": dataset, "protocol": "first", "method": ["pca", "pixels"]})
-    notes = [f"Left out {tmp_path / 'my photos' / 'x.png'}.", "The border alone names most people."]
-    text = drawn(replace(run, notes=notes))
+    notes = [f"Left out {tmp_path / 'my photos' / 'x.png'}."]
+    text = drawn(replace(run, notes=run.notes + notes))
     assert all(said in text for said in ("level with", "every probe was named correctly", "so there is no curve"))
     assert not Path("page/figures/roc_det.svg").exists()
-    assert text.index("The border alone") < text.index("Which method is best?")
+    assert text.index("The corners of the images alone") < text.index("Which method is best?")
     assert "Left out x.png." in text
     assert "FERET" not in text
     assert tmp_path.name not in Path("page/report.html").read_text("utf-8")
@@ -278,7 +278,7 @@ def test_the_methods_paragraph_is_prose_and_names_the_test():
     tuned = {"kind": "lda", "tune": {"shrinkage": [0.1, 0.5]}, "preprocess": "equalize"}
     text = methods_paragraph(Study.of(facesub.run(BASE | {"method": ["pca", tuned], "dimensions": 4})))
     assert "In each of 2 splits, 3 images of each subject drawn at random served for training" in text
-    assert "after histogram equalisation, with its shrinkage from 0.1 and 0.5 chosen by cross-validation" in text
+    assert "after histogram equalisation, with the shrinkage (0.1 or 0.5) chosen by cross-validation" in text
     assert "Each was tested at 4 dimensions, with Euclidean distance." in text
     assert "at the 5% level by facesub's subject-level t-test." in text
     assert not re.search(r"[\[\]{}_]", text)

@@ -38,9 +38,11 @@ def _data(run: Run) -> Iterator[str]:
     data, dataset = run.data, run.config["dataset"]
     noun = "precomputed feature vector" if dataset["kind"] == "features" else "image"
     source = without_folders(data.title)
+    if not data.credit:
+        source = f"the data set “{source}”"
+    elif not data.synthetic:
+        source += f" [{without_folders(data.credit)}]"
     yield f"We used {count(len(data.names), noun)} of {count(len(data.subjects), 'subject')} from {source}."
-    if data.credit and not data.synthetic:
-        yield f"The data are credited to: {without_folders(data.credit)}."
     if (fewest := dataset.get("min_images") or 0) > 1:
         yield f"Subjects with fewer than {fewest} images were left out."
     if dataset.get("eyes") == "auto":
@@ -55,7 +57,7 @@ def _protocol(run: Run) -> Iterator[str]:
     if len(sizes := sorted({split.subjects for split in splits})) > 1:
         yield f"This was done for the first {value_words(sizes)} subjects."
     elif sizes[0] < len(run.data.subjects):
-        yield f"{count(sizes[0], 'subject')} were enrolled."
+        yield f"Of the subjects, {sizes[0]:,} were enrolled."
     if not splits[0].leave_out:
         spoiled = {condition.probe_set for condition in run.conditions if condition.get("perturbation")}
         probes = [_probes(run, name) for name in splits[0].probes if name not in spoiled]
@@ -69,7 +71,7 @@ def _protocol(run: Run) -> Iterator[str]:
     if run.overlap:
         yield "Some probes also occurred in the training set or the gallery."
     if perturbations := run.config.get("perturb"):
-        kinds = "; by ".join(map(prose.phrase, perturbations))
+        kinds = ", or by ".join(map(prose.phrase, perturbations))
         yield f"The probes were also tested after being spoiled, before preprocessing, by {kinds}."
 
 

@@ -24,6 +24,7 @@ _KINDS = {
     "median": "a median filter",
     "despeckle": "removal of speckles",
     "gamma": "gamma correction",
+    "subsample": "subsampling",
     "pixel_noise": "noise in a share of {share} of the pixels",
     "block": "a block over a share of {share} of the area",
     "gaussian_noise": "Gaussian noise with a deviation of {sigma} of the grey range",
@@ -90,6 +91,12 @@ _OPTIONS = {
     "root=yes": "square roots taken",
     "dimensions_option": "",
     "options": "{}",
+}
+_NOUNS = {
+    "drop_first": "number of leading components dropped",
+    "dimensions": "number of dimensions",
+    "pca_dimensions": "number of PCA dimensions",
+    "preprocess": "preprocessing",
 }
 _METRICS = {
     "l1": "L1",
@@ -181,9 +188,9 @@ def method_phrase(method: Settings) -> str:
     if steps := method.get("preprocess"):
         text += f" after {listed(map(phrase, steps))}"
     if tuned := method.get("tune"):
-        text += f", with {_choices(tuned, 'from')} chosen by cross-validation on the training images"
+        text += f", with the {_choices(tuned, 'or')} chosen by cross-validation on the training images"
     if varied := method.get("vary"):
-        text += f", run with {_choices(varied, 'at each of')}"
+        text += f", run once for each {_choices(varied, 'and')}"
     members = method.get("of")
     if isinstance(members, dict):
         text += f", taken from {_member(members)}"
@@ -192,8 +199,12 @@ def method_phrase(method: Settings) -> str:
     return text
 
 
-def _choices(options: Settings, preposition: str) -> str:
-    return listed(f"its {words(option)} {preposition} {value_words(values)}" for option, values in options.items())
+def _choices(options: Settings, conjunction: str) -> str:
+    """Such as "shrinkage (0.1 or 0.5)"."""
+    return listed(
+        f"{_NOUNS.get(option, words(option))} ({listed(map(value_words, values), conjunction)})"
+        for option, values in options.items()
+    )
 
 
 def _member(method: Settings) -> str:

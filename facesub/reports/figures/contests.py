@@ -33,7 +33,7 @@ def differences(lineup: Lineup, standings: Sequence[Standing]) -> Figure:
     for standing in standings:
         rivals = rivals_of(standing)
         cut |= len(rivals) > _MOST_RIVALS
-        lead = f"{lineup.name(standing.leader)} is ahead of…"
+        lead = f"{lineup.name(standing.leader)} leads…"
         title = f"{standing.title}: {lead}" if standing.title else lead
         panels[title] = [_span(lineup, c) for c in rivals[:_MOST_RIVALS]]
         for c in rivals:
@@ -53,7 +53,7 @@ def differences(lineup: Lineup, standings: Sequence[Standing]) -> Figure:
         caption += f" Only the {_MOST_RIVALS} nearest rivals are drawn."
     title, first = next(iter(panels.items()))
     alt = f"Dot chart. {title.removesuffix('…')} {'; '.join(span.says for span in first)}."
-    return Figure("differences", "The leader's margin", caption, alt, vega.spans(panels, axis), rows)
+    return Figure("differences", "The leader's margin", caption, alt, vega.spans(panels, axis), rows, most_panels=4)
 
 
 def _span(lineup: Lineup, c: Comparison) -> Span:
@@ -73,7 +73,7 @@ def who_beats_whom(lineup: Lineup) -> Figure | None:
             if study.tested(a, b, rank):
                 kind, lead = _outcome(lineup, a, b, rank), a.rate(rank) - b.rate(rank)
                 says = f"{a.name} against {b.name}: {points(lead)} points, {kind}"
-                squares.append(Square(row, column, kind, f"{100 * lead:+.1f}".replace("-", "−"), says))
+                squares.append(Square(row, column, kind, f"{100 * lead:+z.1f}".replace("-", "−"), says))
                 found = {"a": a.name, "b": b.name, "difference": lead, "verdict": _VERDICTS[kind]}
                 rows.append(found | {"notes": "; ".join(a.caveats)})
     if not rows:

@@ -55,7 +55,13 @@ def where(study: Study, condition: Condition) -> str:
     title = study.title(condition)
     if not title:
         return ""
-    return f" on {title}" if title.startswith(condition.probe_set) else f" with {title}"
+    return f" on the probe set {title}" if title.startswith(condition.probe_set) else f" with {title}"
+
+
+def opening(study: Study, condition: Condition) -> str:
+    """The same words, to start a sentence with."""
+    words = where(study, condition).strip()
+    return f"{words[0].upper()}{words[1:]}, " if words else ""
 
 
 def _rank_axis(last: int) -> Axis:
@@ -101,7 +107,12 @@ def against_options(lineup: Lineup) -> Iterator[Figure]:
         entries = [entry for entry in varied if option in entry.cell]
         words = option.replace("_", " ")
         sweeps = [
-            _Sweep(lineup.study.title(condition), words, _option_lines(found, option, lineup.swept), _on_axis(option))
+            _Sweep(
+                lineup.study.title(condition),
+                words.capitalize(),
+                _option_lines(found, option, lineup.swept),
+                _on_axis(option),
+            )
             for condition, found in grouped(entries, lambda entry: entry.condition).items()
         ]
         if len({entry.cell[option] for entry in entries}) > 1:
@@ -141,10 +152,22 @@ def against_levels(lineup: Lineup) -> Figure | None:
             common_name(entries): [entry for entry in entries if entry.condition in (base, *levels)]
             for entries in lineup.featured.values()
         }
-        title = ", ".join(filter(None, [kind.replace("_", " ").capitalize(), base.title(bases.values())]))
-        sweeps.append(_Sweep(title, "Level", {name: found for name, found in lines.items() if found}, _level))
+        title = ", ".join(filter(None, [_perturbation_title(kind), base.title(bases.values())]))
+        sweeps.append(
+            _Sweep(title, _level_name(study, kind), {name: found for name, found in lines.items() if found}, _level)
+        )
     caption = f"Only the probes were spoiled, and every method saw the same spoiled pixels. {lineup.note}".strip()
     return _figure(lineup, "perturbations", "Rate on spoiled probes", caption, sweeps, "method")
+
+
+def _perturbation_title(kind: str) -> str:
+    return "JPEG" if kind == "jpeg" else kind.replace("_", " ").capitalize()
+
+
+def _level_name(study: Study, kind: str) -> str:
+    """The option that holds the levels, such as "Share"."""
+    settings = next(step for step in study.runs[0].config["perturb"] if step["kind"] == kind)
+    return next((str(key).capitalize() for key, value in settings.items() if isinstance(value, list)), "Level")
 
 
 def _level(entry: Entry) -> Value:

@@ -35,6 +35,10 @@ def _curve(measures: Measures, step: int = 1) -> list[tuple[float, float]]:
     return [(false, true) for false, true in points if not math.isnan(true)]
 
 
+def _title(kind: str, condition: str) -> str:
+    return f"{kind}, {condition}" if condition else kind
+
+
 def _says(false: float, true: float, outcome: str) -> str:
     return f"{100 * false:.3g}% false accepts: {percent(true)}% {outcome}"
 
@@ -84,8 +88,8 @@ def verification_curves(lineup: Lineup, errors: Errors) -> Figure | None:
     y = Axis.of_rates("True claims accepted (%)", [100 * row["verification_rate"] for row in rows])
     panels, flawless = [], []
     for condition, found in shown.items():
-        if det := _det(lineup, f"DET{where(study, condition)}", found):
-            panels += [_roc(lineup, f"ROC{where(study, condition)}", found, y, "of true claims accepted"), det]
+        if det := _det(lineup, _title("DET", study.title(condition)), found):
+            panels += [_roc(lineup, _title("ROC", study.title(condition)), found, y, "of true claims accepted"), det]
         else:
             flawless.append(study.title(condition))
     if not panels:

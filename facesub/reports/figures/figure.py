@@ -27,6 +27,7 @@ class Figure:
     """`name` names its files, and `alt` says what it shows to a reader who cannot see it.
 
     `data` is rows for a CSV file, or pictures. A figure of pictures has them as titled `faces` too.
+    More than `most_panels` do not fit on a page of paper.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Figure:
     spec: Spec
     data: list[dict[str, Any]] | list[Array]
     faces: list[tuple[str, list[Face]]] = field(default_factory=list)
+    most_panels: int = 8
 
 
 @dataclass(frozen=True)

@@ -34,12 +34,12 @@ def layout_process() -> Iterator["subprocess.Popen[bytes]"]:
             process.kill()
 
 
-def save_figures(figures: Sequence[Figure], subtitle: str, folder: Path, layout: "subprocess.Popen[bytes]") -> None:
+def save_figures(figures: Sequence[Figure], source: str, folder: Path, layout: "subprocess.Popen[bytes]") -> None:
     import vl_convert
 
     assert layout.stdin
     assert layout.stdout
-    specs = [titled(figure.spec, f"{figure.title}: {subtitle}") for figure in figures]
+    specs = [titled(figure.spec, f"{figure.title}: {source}") for figure in figures]
     try:
         with layout.stdin:
             layout.stdin.write(scripts.padded(json.dumps(specs, ensure_ascii=False)).encode(errors="replace"))
@@ -58,7 +58,7 @@ def save_figures(figures: Sequence[Figure], subtitle: str, folder: Path, layout:
         path.with_suffix(".png").write_bytes(vl_convert.svg_to_png(unsmoothed, scale=_PNG_SCALE))
         if rows := [row for row in figure.data if isinstance(row, dict)]:
             save_csv(path.with_suffix(".csv"), rows)
-        else:
+        elif figure.data:
             np.savez(path.with_suffix(".npz"), *map(np.asarray, figure.data))
 
 

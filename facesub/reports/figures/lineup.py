@@ -44,8 +44,9 @@ class Lineup:
         self.main = max(study.columns, key=lambda condition: condition.subjects)
         # From the whole run, so that a filtered page has the same colours.
         cells = dict.fromkeys(outcome.cell for outcome in study.runs[0].outcomes)
-        families = [str(cell["family"]) for cell in cells if cell.get("family")]
-        self._methods = list(dict.fromkeys([*(cell.method for cell in cells), *families]))
+        self._numbers = {method: n for n, method in enumerate(dict.fromkeys(cell.method for cell in cells))}
+        for cell in cells:  # a varied method's family looks like its first member
+            self._numbers.setdefault(str(cell.get("family") or cell.method), self._numbers[cell.method])
 
     @cached_property
     def has_short_names(self) -> bool:
@@ -59,7 +60,7 @@ class Lineup:
 
     def style(self, method: str, variant: int = 0) -> Style:
         """A method has one colour. Its variants within a chart differ in marker and dashes."""
-        number = self._methods.index(method)
+        number = self._numbers[method]
         return Style(
             _COLOURS[number % len(_COLOURS)],
             _SHAPES[(number + variant) % len(_SHAPES)],

@@ -77,6 +77,15 @@ def titled(spec: Spec, title: str) -> Spec:
     return spec | {"title": heading, "background": "white", "config": _CONFIG | {"mark": {"aria": False}}}
 
 
+def sheets(spec: Spec, most: int) -> list[tuple[Spec, list[str]]]:
+    """The figure in parts of at most so many panels, each with its panels' titles."""
+    data = spec["data"][0]
+    if data["name"] != "panels":
+        return [(spec, [])]
+    parts = [data["values"][start : start + most] for start in range(0, len(data["values"]), most)]
+    return [(spec | {"data": [data | {"values": part}]}, [panel["title"] for panel in part]) for part in parts]
+
+
 def _grid(panels: int, margin: int, least: int) -> tuple[dict[str, str], Spec]:
     """Signals and layout for panels two abreast, if each then has the `least` width beside its axis' `margin`."""
     signals = {
@@ -146,8 +155,9 @@ def lines(panels: Sequence[Panel], legend: Mapping[str, Style]) -> Spec:
         _mark("symbol", "marked", None, **place, fill=colour, shape=_signal("parent.shape"), size=55),
     ]
     if any(line.points[0].band for panel in panels for line in panel.lines):
+        crowd = max(len(panel.lines) for panel in panels)
         edges = {"x": _on("x", "x"), "y": _on("y", "low"), "y2": _on("y", "high")}
-        marks.insert(0, _mark("area", "points", None, **edges, fill=colour, fillOpacity=0.09))
+        marks.insert(0, _mark("area", "points", None, **edges, fill=colour, fillOpacity=min(0.12, 0.3 / crowd)))
     each_line = _each("lines", "points", "points") | {
         "data": [{"name": "marked", "source": "points", "transform": [{"type": "filter", "expr": "datum.marked"}]}],
         "marks": marks,
@@ -180,13 +190,13 @@ def _legend(styles: Mapping[str, Style]) -> Spec:
         "shape": [style.shape for style in styles.values()],
         "label": labels,
     }
-    entry_width = _LETTER * max(map(breadth, labels)) + 40
+    entry_width = (_LETTER - 1) * max(map(breadth, labels)) + 38
     legend = {
         "fill": "colour",
         "shape": "shape",
         "symbolSize": 130,
         "symbolStrokeWidth": 0,
-        "columns": _signal(f"max(1, floor((room - 60) / {entry_width}))"),
+        "columns": _signal(f"max(1, floor((room - 40) / {entry_width}))"),
         "encode": {"labels": {"update": {"text": _on("label", "value")}}},
     }
     numbers = list(range(len(styles)))

@@ -1,12 +1,13 @@
 """report.html, one self-contained page, and its figures as files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from facesub.reports.figures.files import layout_process, save_figures
 from facesub.reports.figures.lineup import Lineup
 from facesub.reports.page import answer, effort, failures, overview, thresholds
-from facesub.reports.page.parts import figures_in
+from facesub.reports.page.parts import figures_in, paged
 from facesub.reports.page.rendering import render
 from facesub.reports.spreadsheet import save_csv
 from facesub.reports.study import Study
@@ -33,7 +34,7 @@ def write_page(study: Study, folder: Path, photos: bool = True, false_accepts: S
             effort.section(lineup),
             overview.methods(study),
         ]
-        sections = [section for section in every if section.parts]
+        sections = [replace(section, parts=list(paged(section.parts))) for section in every if section.parts]
         figures = [figure for section in sections for figure in figures_in(section.parts)]
         save_figures(figures, ", ".join([run.data.title, *run.caveats]), folder / "figures", layout)
     front = overview.front(study, photos=any(figure.faces for figure in figures))

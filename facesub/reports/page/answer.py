@@ -7,9 +7,10 @@ from facesub.core.document import Heading, Table
 from facesub.core.errors import count, some
 from facesub.core.grouping import grouped
 from facesub.reports.figures.contests import differences, rivals_of, who_beats_whom
-from facesub.reports.figures.curves import where
+from facesub.reports.figures.curves import opening
 from facesub.reports.figures.lineup import Lineup
 from facesub.reports.page.parts import Aside, Fold, Lead, Part, Points, Section, Term
+from facesub.reports.prose import listed
 from facesub.reports.rates import percent
 from facesub.reports.sentences import outlook, points
 from facesub.reports.standings import Standing, standings
@@ -17,7 +18,7 @@ from facesub.reports.verdicts import TEST_NAMES, details, why
 from facesub.results.entries import Entry
 
 _OPEN_UP_TO = 6
-_NAMES_UP_TO = 6
+_NAMES_UP_TO = 8
 
 
 def section(lineup: Lineup) -> Section:
@@ -42,6 +43,10 @@ def section(lineup: Lineup) -> Section:
     return Section("Answer", "Which method is best?", parts)
 
 
+def _some(names: Sequence[str]) -> str:
+    return listed(names) if len(names) <= _NAMES_UP_TO else some(names, _NAMES_UP_TO - 1)
+
+
 def _rate(entry: Entry, rank: int) -> str:
     if rank == 1:
         return f"names {percent(entry.rate())}% of the test images correctly"
@@ -50,12 +55,12 @@ def _rate(entry: Entry, rank: int) -> str:
 
 def _headline(lineup: Lineup, standing: Standing, placed: bool = True) -> str:
     nearest, leader = rivals_of(standing)[0], standing.leader
-    place = where(lineup.study, standing.condition) if placed else ""
-    claim = f"{lineup.name(leader)} {_rate(leader, standing.rank)}{place}"
+    place = opening(lineup.study, standing.condition) if placed else ""
+    claim = f"{place}{lineup.name(leader)} {_rate(leader, standing.rank)}"
     if placed and nearest.winner and not standing.undecided:
-        claim = f"{lineup.name(leader)} is best{place}. It {_rate(leader, standing.rank)}"
+        claim = f"{place}{lineup.name(leader)} is best. It {_rate(leader, standing.rank)}"
     if level := [lineup.name(c.b) for c in rivals_of(standing) if c.difference == 0]:
-        return f"{claim}, level with {some(level, 3)}."
+        return f"{claim}, level with {_some(level)}."
     caution = "" if nearest.winner else ", a lead that could be chance"
     return f"{claim}, {percent(nearest.difference)} points ahead of {lineup.name(nearest.b)}{caution}."
 
@@ -66,9 +71,9 @@ def _verdicts(lineup: Lineup, standing: Standing) -> list[str]:
     undecided = [lineup.name(c.b) for c in rivals if not c.winner]
     sentences = []
     if beaten:
-        sentences.append(f"It is significantly better than {some(beaten, _NAMES_UP_TO)}.")
+        sentences.append(f"It is significantly better than {_some(beaten)}.")
     if undecided:
-        sentences.append(f"It is undecided against {some(undecided, _NAMES_UP_TO)}.")
+        sentences.append(f"It is undecided against {_some(undecided)}: a tie, as far as this study can tell.")
     if standing.swept:
         sentences.append("Its number of dimensions was chosen on the probes, which flatters it.")
     return sentences
@@ -138,7 +143,7 @@ def _lone_result(lineup: Lineup) -> Section:
     entry = study.columns[lineup.main][0]
     others = [other for other in study.entries if other is not entry]
     parts: list[Part] = [
-        Lead(f"{lineup.name(entry)} {_rate(entry, rank)}{where(study, entry.condition)}."),
+        Lead(f"{opening(study, entry.condition)}{lineup.name(entry)} {_rate(entry, rank)}."),
         f"The {interval(entry)}. There is no other method here to compare it with.",
         _rank_one(lineup, entry),
     ]

@@ -1,6 +1,6 @@
 """How long the fits took, and how the iterative ones converged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import Any
 
@@ -13,6 +13,7 @@ from facesub.reports.figures.lineup import Lineup
 from facesub.reports.page.parts import Aside, Part, Section
 
 Fit = dict[str, Any]
+Curve = Sequence[Sequence[float]]
 
 
 def section(lineup: Lineup) -> Section:
@@ -37,8 +38,8 @@ def _timings(fits: dict[str, list[Fit]]) -> Table:
     for method, found in fits.items():
         seconds = [fit["seconds"] for fit in found]
         iterations = [fit["iterations"] for fit in found if "iterations" in fit]
-        converged = sum(fit["converged"] for fit in found)
-        iterative = bool(iterations) or converged < len(found)
+        converged = sum(fit["converged"] is not False for fit in found)
+        iterative = converged < len(found) or any(fit.get("iterations") and fit["converged"] for fit in found)
         rows.append(
             [
                 method,
@@ -51,12 +52,21 @@ def _timings(fits: dict[str, list[Fit]]) -> Table:
         )
     header = ["Method", "Fits", "Seconds a fit", "Seconds in all", "Iterations", "Converged"]
     legend = (
-        "Seconds a fit and iterations are medians, and a dash marks a method that is solved directly. Fits ran side "
+        "Seconds a fit and iterations are medians, and a dash means that none were recorded. Fits ran side "
         "by side, and work that methods share counts for the first to need it, so small differences mean little."
     )
     if reused := sum(bool(fit.get("reused")) for found in fits.values() for fit in found):
         legend += f" The cache supplied {count(reused, 'fit')}, shown with the time first taken."
     return Table(header, rows, "Time to fit each method and match the probes.", legend)
+
+
+def _curves(fit: Fit) -> Iterator[tuple[str, Curve]]:
+    """A fit's own curve and those of a fusion's members, each with the words that tell it apart."""
+    if len(fit.get("curve") or ()) > 1:
+        yield "", fit["curve"]
+    for number, member in enumerate(fit.get("members", ()), 1):
+        for words, curve in _curves(member):
+            yield f", member {number}{words}", curve
 
 
 def _size(fit: Fit) -> tuple[int, int]:
@@ -67,16 +77,15 @@ def _convergence(lineup: Lineup, fits: dict[str, list[Fit]]) -> Figure | None:
     """A panel for each method, since objectives have scales of their own."""
     panels, rows, ends = [], [], []
     for method, found in fits.items():
-        if not (traced := [fit for fit in found if len(fit.get("curve") or ()) > 1]):
-            continue
-        fit = max(traced, key=_size)
-        dimensions = ", ".join(map(str, fit["dimensions"]))
-        name = f"{method} ({dimensions})"
-        outcome = "converged" if fit["converged"] else "stopped unconverged"
-        ends.append(f"{name} {outcome} after {count(int(fit['curve'][-1][0]), 'iteration')}")
-        panels.append(_panel(lineup, method, f"{name}, {outcome}", fit["curve"]))
-        place = {"method": method, "dimensions": dimensions, "subjects": fit["subjects"]}
-        rows += [place | {"iteration": iteration, "objective": objective} for iteration, objective in fit["curve"]]
+        fit = max((fit for fit in found if any(_curves(fit))), key=_size, default={})
+        for member, curve in _curves(fit):
+            dimensions = some(fit["dimensions"], 3)
+            name = f"{method}{member} ({dimensions})"
+            title = f"{name}, unconverged" if fit["converged"] is False else name
+            ends.append(f"{title} ends after {count(int(curve[-1][0]), 'iteration')}")
+            panels.append(_panel(lineup, method, title, curve))
+            place = {"method": method + member, "dimensions": dimensions, "subjects": fit["subjects"]}
+            rows += [place | {"iteration": iteration, "objective": objective} for iteration, objective in curve]
     if not panels:
         return None
     caption = (
@@ -86,7 +95,7 @@ def _convergence(lineup: Lineup, fits: dict[str, list[Fit]]) -> Figure | None:
     return Figure("convergence", "Convergence", caption, f"Line charts. {some(ends)}.", vega.lines(panels, {}), rows)
 
 
-def _panel(lineup: Lineup, method: str, title: str, curve: Sequence[Sequence[float]]) -> Panel:
+def _panel(lineup: Lineup, method: str, title: str, curve: Curve) -> Panel:
     """Heights are taken from the last objective, whose own digits would hide the change."""
     last = curve[-1][1]
     points = [Point(x, y - last, f"iteration {x:,.0f}: objective {y:,.7g}") for x, y in curve]

@@ -1,18 +1,18 @@
 """Where the best method fails: on whom, for whom, under what, and where a rival does not."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from facesub.core.document import Heading, Table
 from facesub.core.errors import count, some
 from facesub.reports.attributes import attribute_tables
 from facesub.reports.figures import vega
-from facesub.reports.figures.curves import data_row, where
+from facesub.reports.figures.curves import data_row, opening, where
 from facesub.reports.figures.figure import Axis, Figure, Span
 from facesub.reports.figures.lineup import Lineup
 from facesub.reports.figures.plates import plate
 from facesub.reports.page.parts import Aside, Fold, Lead, Part, Section
 from facesub.reports.private import without_folders
+from facesub.reports.prose import listed
 from facesub.reports.rates import percent
 from facesub.reports.subjects import NOBODY, Decisions
 from facesub.results.coordinates import Condition
@@ -20,7 +20,7 @@ from facesub.results.entries import Entry
 
 _MOST_SUBJECTS = 10
 _MOST_PAIRS = 10
-_MOST_PROBES = 200
+_MOST_PROBES = 100
 
 
 def section(lineup: Lineup, photos: bool) -> Section:
@@ -38,14 +38,15 @@ def section(lineup: Lineup, photos: bool) -> Section:
             _confusions(lineup, entry),
             plate(study, "mistakes") if photos else None,
             *_attributes(lineup),
-            *_disagreements(lineup, first, folded=False),
         ]
+        if disagreements := _disagreements(lineup, first):
+            parts += [Heading("Probes that only one of two methods gets right"), *disagreements, Aside(lineup.note)]
         if others:
             parts.append(Heading("Under the other conditions"))
         for condition in others:
             entry = _best_that_errs(lineup, condition)
             tables = [_subjects(lineup, entry), _confusions(lineup, entry)]
-            inside = [*_summary(lineup, entry), *tables, *_disagreements(lineup, condition, folded=True)]
+            inside = [*_summary(lineup, entry), *tables, *_disagreements(lineup, condition, most=1)]
             parts.append(Fold(study.title(condition), inside))
     return Section("Failures", "Where does it fail?", parts)
 
@@ -75,8 +76,9 @@ def _summary(lineup: Lineup, entry: Entry) -> list[Part]:
     errors = decisions.errors.total()
     splits = f" over {len(entry.positions)} splits" if len(entry.positions) > 1 else ""
     lead = (
-        f"{lineup.name(entry)} makes {count(errors, 'error')} in {count(len(decisions.hits), 'probe')}{splits}"
-        f"{where(lineup.study, entry.condition)}, on {len(decisions.errors):,} of the {len(decisions.probes):,} people."
+        f"{opening(lineup.study, entry.condition)}{lineup.name(entry)} makes {count(errors, 'error')} in "
+        f"{count(len(decisions.hits), 'probe')}{splits}, on {len(decisions.errors):,} of the "
+        f"{len(decisions.probes):,} people."
     )
     facts = []
     if any(other.rate() == 1 for other in lineup.study.columns[entry.condition]):
@@ -84,7 +86,7 @@ def _summary(lineup: Lineup, entry: Entry) -> list[Part]:
     worst = [(subject, times) for subject, times in decisions.errors.most_common(3) if times > 1]
     if worst and len(decisions.errors) > len(worst):
         share = sum(times for _, times in worst) / errors
-        facts.append(f"{share:.0%} of the errors fall on {some(names[subject] for subject, _ in worst)}.")
+        facts.append(f"{share:.0%} of the errors fall on {listed(names[subject] for subject, _ in worst)}.")
     if decisions.confusions and decisions.confusions[0][2] > 1:
         subject, rival, times = decisions.confusions[0]
         facts.append(f"The commonest is to take {names[subject]} for {names[rival]} ({times}×).")
@@ -156,49 +158,35 @@ def _attributes(lineup: Lineup) -> list[Part]:
     return [Heading("By what is known of each image"), first, *(Fold(table.caption, [table]) for table in others)]
 
 
-def _disagreements(lineup: Lineup, condition: Condition, folded: bool) -> list[Part]:
-    """The leader against each featured rival or, in a section that is itself folded, against the next best."""
+def _disagreements(lineup: Lineup, condition: Condition, most: int | None = None) -> list[Part]:
+    """The leader against each featured rival, or the `most` nearest."""
     leader = max(lineup.study.columns[condition], key=Entry.rate)
     others = (entry for entry in lineup.under(condition).values() if entry is not leader)
-    rivals = sorted(others, key=lambda entry: -entry.rate())[: 1 if folded else None]
-    if not rivals:
-        return []
-    folds = [_disagreement(lineup, leader, rival) for rival in rivals]
-    if folded:
-        return folds
-    return [Heading("Probes that only one of two methods gets right"), *folds, Aside(lineup.note)]
+    return [_disagreement(lineup, leader, rival) for rival in sorted(others, key=lambda entry: -entry.rate())[:most]]
 
 
 def _disagreement(lineup: Lineup, a: Entry, b: Entry) -> Part:
-    first, second = Decisions.of(a), Decisions.of(b)
-    only_a, only_b = _only(lineup, a, first, second), _only(lineup, b, second, first)
+    only_a, only_b = _only(a, b), _only(b, a)
+    name_a, name_b = lineup.name(a), lineup.name(b)
     if not only_a and not only_b:
-        return f"{lineup.name(a)} and {lineup.name(b)} get the same probes right."
-    summary = (
-        f"Right only by {lineup.name(a)}: {count(len(only_a), 'image')}. Only by {lineup.name(b)}: {len(only_b):,}."
-    )
-    header = ["Probe", "Person", "Right only by", "The other takes it for", "Splits"]
-    rows = [*only_a[: _MOST_PROBES // 2], *only_b[: _MOST_PROBES // 2]]
-    legend = ""
-    if len(rows) < len(only_a) + len(only_b):
-        legend = f"Up to {_MOST_PROBES // 2} of each kind are listed. 'facesub export' gives every probe's outcome."
-    if len(a.positions) == 1:
-        header, rows = header[:-1], [row[:-1] for row in rows]
-    caption = f"Probes on which {lineup.name(a)} and {lineup.name(b)} disagree{where(lineup.study, a.condition)}."
-    return Fold(summary, [Table(header, rows, caption, legend, labels=4)])
+        return f"{name_a} and {name_b} get the same probes right."
+    sides = ((name_a, only_a), (name_b, only_b))
+    rows = [[name, f"{len(images):,}", some(images, _MOST_PROBES) or "none"] for name, images in sides]
+    legend = []
+    if len(a.positions) > 1:
+        legend.append("An image counts if that happened in some split, and brackets say in how many.")
+    if max(len(only_a), len(only_b)) > _MOST_PROBES:
+        legend.append("'facesub export' gives every probe's outcome.")
+    caption = f"Probes that only one of {name_a} and {name_b} gets right{where(lineup.study, a.condition)}."
+    table = Table(["Right only by", "Images", "Which"], rows, caption, " ".join(legend), labels=3)
+    return Fold(f"Right only by {name_a}: {count(len(only_a), 'image')}. Only by {name_b}: {len(only_b):,}.", [table])
 
 
-def _only(lineup: Lineup, entry: Entry, right: Decisions, wrong: Decisions) -> Sequence[list[str]]:
-    """A row for each image that `entry` alone named in some split, the most frequent first."""
-    data = entry.run.data
-    alone = right.hits & ~wrong.hits
-    images = right.images[alone].tolist()
-    taken_for: dict[int, Counter[int]] = {image: Counter() for image in images}
-    for image, rival in zip(images, wrong.rivals[alone].tolist(), strict=True):
-        taken_for[image][rival] += 1
-    rows = []
-    for image, splits in Counter(images).most_common():
-        rivals = ("nobody" if rival == NOBODY else data.subjects[rival] for rival, _ in taken_for[image].most_common())
-        subject = data.subjects[data.labels[image]]
-        rows.append([without_folders(data.names[image]), subject, lineup.name(entry), some(rivals, 3), str(splits)])
-    return rows
+def _only(entry: Entry, other: Entry) -> list[str]:
+    """The images that `entry` alone named in some split, the most frequent first."""
+    right, wrong = Decisions.of(entry), Decisions.of(other)
+    found = []
+    for image, splits in Counter(right.images[right.hits & ~wrong.hits].tolist()).most_common():
+        name = without_folders(entry.run.data.names[image])
+        found.append(f"{name} ({splits})" if splits > 1 else name)
+    return found

@@ -13,7 +13,7 @@ from facesub.reports.rates import percent, rate_tables
 from facesub.reports.study import Study
 from facesub.results.entries import Entry, entries_of
 
-_BORDER_NOTE = "The border"
+_BACKDROP_NOTE = "The corners"
 _CAVEATS = {
     UNCONVERGED: "Some fits did not converge, so their rates may be too low: {}.",
     ON_PROBES: "Some results were chosen on the probes, so their rates are optimistic: {}.",
@@ -43,7 +43,7 @@ def front(study: Study, photos: bool) -> Front:
 def _warnings(study: Study) -> list[str]:
     """What a reader must know before believing the answer."""
     (run,) = study.runs
-    warnings = [without_folders(note) for note in run.notes if note.startswith(_BORDER_NOTE)]
+    warnings = [without_folders(note) for note in run.notes if note.startswith(_BACKDROP_NOTE)]
     if run.data.synthetic:
         warnings.append("These results come from synthetic faces. They say nothing about real ones.")
     if run.overlap:
@@ -73,8 +73,8 @@ def rates(lineup: Lineup, photos: bool) -> Section:
     ]
     if (rank := min(5, lineup.main.subjects - 1)) > 1:
         meaning = (
-            f"counts a probe if the right person is among the first {rank} candidates. For {lineup.name(best)}"
-            f"{curves.where(study, lineup.main)} that is {percent(best.rate(rank))}% of the probes."
+            f"counts a probe if the right person is among the first {rank} candidates. That holds for "
+            f"{percent(best.rate(rank))}% of the probes under {lineup.name(best)}{curves.where(study, lineup.main)}."
         )
         parts.append(Term(f"Rank {rank}", meaning))
     return Section("Rates", "How often is each method right?", parts)
@@ -87,6 +87,6 @@ def learned(study: Study, photos: bool) -> Section:
 
 def methods(study: Study) -> Section:
     parts: list[Part] = [methods_paragraph(study)]
-    if notes := [note for note in study.runs[0].notes if not note.startswith(_BORDER_NOTE)]:
+    if notes := [note for note in study.runs[0].notes if not note.startswith(_BACKDROP_NOTE)]:
         parts += ["The run also noted:", Points([("", without_folders(note)) for note in notes])]
     return Section("Methods", "What exactly was done?", parts)

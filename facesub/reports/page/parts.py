@@ -1,11 +1,13 @@
 """What the page is made of. A plain string is a paragraph."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from facesub.core.document import Heading, Table
+from facesub.core.errors import count
 from facesub.reports.figures.figure import Figure
+from facesub.reports.figures.vega import sheets
 
 
 class Lead(str):
@@ -62,12 +64,30 @@ class Section:
 
 @dataclass(frozen=True)
 class Front:
-    """`warnings` stand above the answer, and `remarks` at the foot of the page's head."""
+    """`warnings` stand above the answer, and `remarks` at the foot of the page."""
 
     title: str
     summary: str
     warnings: list[str]
     remarks: list[str]
+
+
+def paged(parts: Sequence[Part]) -> Iterator[Part]:
+    """The parts, with each figure of too many panels continued in folded figures. The first keeps all the data."""
+    for part in parts:
+        if not isinstance(part, Figure):
+            yield part
+            continue
+        (first, _), *others = sheets(part.spec, part.most_panels)
+        more = sum(len(titles) for _, titles in others)
+        said = f" It is continued below, with {count(more, 'more panel')}." if others else ""
+        yield replace(part, spec=first, caption=part.caption.strip() + said)
+        continued = [
+            Figure(f"{part.name}_{n}", f"{part.title}, part {n}", "", f"The same for: {'; '.join(titles)}.", spec, [])
+            for n, (spec, titles) in enumerate(others, 2)
+        ]
+        if continued:
+            yield Fold(f"{part.title}: {count(more, 'more panel')}", continued)
 
 
 def figures_in(parts: Sequence[Part]) -> Iterator[Figure]:

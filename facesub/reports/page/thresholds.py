@@ -3,7 +3,7 @@
 import math
 
 from facesub.core.errors import count
-from facesub.reports.figures.curves import where
+from facesub.reports.figures.curves import opening, where
 from facesub.reports.figures.errors import open_set_curves, verification_curves
 from facesub.reports.figures.lineup import Lineup
 from facesub.reports.page.parts import Aside, Download, Fold, Lead, Part, Section, Term
@@ -18,11 +18,11 @@ def verification(lineup: Lineup, errors: Errors) -> Section:
     if not errors.measures:
         return Section("Verification", title, [NO_SCORES])
     best = min(_foremost(lineup, errors), key=lambda measures: measures.equal_error)
-    name = f"{lineup.name(best.entry)}{where(lineup.study, best.entry.condition)}"
+    name = opening(lineup.study, best.entry.condition) + lineup.name(best.entry)
     rate = percent(best.equal_error)
     lead = f"{name} has an equal error rate of {rate}%."
     if len(_foremost(lineup, errors)) > 1:
-        lead = f"{name} has the lowest equal error rate, {rate}%. Differences in it are not tested."
+        lead = f"{name} has the lowest equal error rate, {rate}%."
     if all(measures.equal_error == 0 for measures in errors.measures):
         lead = "Perfectly: one threshold accepts every true claim and refuses every false one, so there is no curve."
     example = "There are too few false claims here to measure the shares asked for."
@@ -35,6 +35,7 @@ def verification(lineup: Lineup, errors: Errors) -> Section:
         f"{best.entry.condition.subjects:,} enrolled people, and is accepted if it is nearer than a threshold."
     )
     equal = f"is the error at the threshold where false accepts and false rejects are equally common: {rate}% of each."
+    untested = Aside("Differences in these rates are not tested for significance.")
     parts: list[Part] = [
         Lead(lead),
         Term("Verification", claims),
@@ -42,6 +43,7 @@ def verification(lineup: Lineup, errors: Errors) -> Section:
         Term("The equal error rate (EER)", equal),
         verification_curves(lineup, errors),
         *_table(lineup, errors, "verification.csv"),
+        untested if len(errors.measures) > 1 else None,
     ]
     return Section("Verification", title, parts)
 
