@@ -86,6 +86,7 @@ def resized(page, width):
 
 @pytest.mark.parametrize("width", [390, 1920])
 def test_charts_fit_with_every_label_whole_and_readable(opened, width):
+    opened.eval_on_selector_all("details", "folds => folds.forEach(fold => fold.open = true)")
     resized(opened, width)
     assert opened.evaluate("document.documentElement.scrollWidth") <= width
     texts = opened.eval_on_selector_all(
@@ -96,6 +97,7 @@ def test_charts_fit_with_every_label_whole_and_readable(opened, width):
             return [text.textContent, size, box.left >= chart.left - 1 && box.right <= chart.right + 1];
         })""",
     )
+    opened.eval_on_selector_all("details", "folds => folds.forEach(fold => fold.open = false)")
     assert min(size for _, size, _ in texts) >= 12
     assert [text for text, _, inside in texts if not inside] == []
     unspaced = {text.replace(" ", "") for text, _, _ in texts}
@@ -282,6 +284,17 @@ def test_the_methods_paragraph_is_prose_and_names_the_test():
     assert "Each was tested at 4 dimensions, with Euclidean distance." in text
     assert "at the 5% level by facesub's subject-level t-test." in text
     assert not re.search(r"[\[\]{}_]", text)
+
+
+@pytest.mark.parametrize(("images", "ran", "idle"), [(1, "L1", "Euclidean"), (2, "Euclidean", "L1")])
+def test_the_methods_paragraph_describes_the_fusion_that_ran(images, ran, idle):
+    def fusion(metric):
+        return {"kind": "fusion", "of": [{"kind": kind, "metric": metric} for kind in ("pca", "pixels")]}
+
+    method = fusion("l2") | {"one_image": fusion("l1")}
+    run = facesub.run(BASE | {"method": method, "dimensions": 4, "protocol": {"gallery_per_subject": images}})
+    assert ran in methods_paragraph(Study.of(run))
+    assert idle not in methods_paragraph(Study.of(run))
 
 
 def test_every_shipped_method_has_words_and_unknown_kinds_keep_their_names():

@@ -17,6 +17,7 @@ from facesub.significance.comparison import SUBJECT_T
 
 # Metrics that only stand in for a method's own way of scoring.
 _NO_METRIC = {"fused", "chosen", "residual"}
+_VALUES_UP_TO = 6
 
 
 def methods_paragraph(study: Study) -> str:
@@ -112,13 +113,25 @@ def _design(protocol: Settings, run: Run) -> str:
 
 
 def _selection(protocol: Settings) -> str:
-    parts = [f"The gallery held the images with {value_words(protocol['gallery'])}"]
+    parts = [f"The gallery held the images with {_criteria(protocol['gallery'])}"]
     if training := protocol.get("training"):
-        parts.append(f"training used those with {value_words(training)}")
+        parts.append(f"training used those with {_criteria(training)}")
     for name, selection in (protocol.get("probes") or {}).items():
         owner = "the probes were" if name == PROBES else f"the probe set {name} held"
-        parts.append(f"{owner} those with {value_words(selection)}")
+        parts.append(f"{owner} those with {_criteria(selection)}")
     return f"{'; '.join(parts)}."
+
+
+def _criteria(selection: Settings) -> str:
+    criteria = []
+    for attribute, values in selection.items():
+        if not isinstance(values, list):
+            criteria.append(f"{attribute} {value_words(values).replace(', to', ' to')}")
+        elif len(values) > _VALUES_UP_TO:
+            criteria.append(f"one of {len(values)} values of {attribute}")
+        else:
+            criteria.append(f"{attribute} {listed(map(value_words, values), 'or')}")
+    return " and ".join(criteria)
 
 
 def _methods(study: Study) -> Iterator[str]:
@@ -127,7 +140,7 @@ def _methods(study: Study) -> Iterator[str]:
     setups = {label: _setup(entries) for label, entries in families.items()}
     shared = len(families) > 1 and len(set(setups.values())) == 1
     for label in families:
-        text = prose.method_phrase(settings[label])
+        text = _method(settings[label], study.runs[0])
         if setups[label] and not shared:
             text += f". It was tested {setups[label]}"
         yield f"The method “{label}” was {text}."
@@ -137,6 +150,19 @@ def _methods(study: Study) -> Iterator[str]:
         yield "Every method was fitted on the training images alone, and all saw the same splits."
     else:
         yield "It was fitted on the training images alone."
+
+
+def _method(method: Settings, run: Run) -> str:
+    """A fusion may have a stand-in for training sets with about one image of each subject."""
+    own = prose.method_phrase(method)
+    images = {len(split.training) / len(set(run.data.labels[split.training].tolist())) for split in run.splits}
+    if not (stand_in := method.get("one_image")) or min(images) >= 2:
+        return own
+    steps = [*method.get("preprocess", []), *stand_in.get("preprocess", [])]
+    other = prose.method_phrase(stand_in | {"preprocess": steps})
+    if images == {1}:
+        return other
+    return f"{own}. With about one training image of each subject, its place was taken by {other}"
 
 
 def _setup(entries: Sequence[Entry]) -> str:

@@ -19,7 +19,7 @@ _KINDS = {
     "mirror": "mirrored copies of the training and gallery images",
     "tan_triggs": "Tan and Triggs' lighting normalisation",
     "gabor": "Gabor magnitudes at {scales} scales and {orientations} orientations",
-    "lbp": "histograms of local binary patterns of radius {radius} on a {grid}×{grid} grid",
+    "lbp": "histograms of local binary patterns of radius {radius} in {grid}×{grid} cells",
     "gradient_orientation": "gradient orientations",
     "median": "a median filter",
     "despeckle": "removal of speckles",
@@ -83,6 +83,11 @@ _OPTIONS = {
     "rule=map": "the maximum a posteriori rule",
     "weights=equal": "equal weights",
     "weights=auto": "weights learned from the training images",
+    "rule=sum": "summed",
+    "rule=softmin": "combined by their soft minimum",
+    "occlusion=yes": "with a term for occlusion",
+    "penalty": "an L1 penalty of {}",
+    "sigma=0": "",
     "classifier=nearest": "",
     "classifier=class_mean": "matched to each subject's mean",
     "classifier=collaborative": "classified by collaborative representation",
@@ -108,7 +113,7 @@ _METRICS = {
     "yang": "Yang's column-wise",
     "bayes": "Bayesian",
 }
-_STRUCTURE = {"kind", "label", "dimensions", "metric", "preprocess", "of", "tune", "vary"}
+_STRUCTURE = {"kind", "label", "dimensions", "metric", "preprocess", "of", "one_image", "tune", "vary"}
 
 
 def listed(items: Iterable[str], conjunction: str = "and") -> str:
@@ -162,6 +167,8 @@ def _idle(settings: Settings) -> set[str]:
     idle = set()
     if not may_be("classifier", "collaborative"):
         idle |= {"ridge"}
+    if not may_be("classifier", "sparse"):
+        idle |= {"penalty", "occlusion"}
     if settings["kind"] == "ica" and not may_be("solver", "schedule"):
         idle |= {"schedule", "block", "checkpoint"}
     if not may_be("checkpoint", "best_on_probes"):
