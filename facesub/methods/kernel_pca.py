@@ -1,22 +1,19 @@
 """Kernel PCA (Schölkopf, Smola and Müller 1998)."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import PositiveFloat
 
-from facesub.core import parallel
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
 from facesub.methods.base import Extent, Limit, Method, TooManyDimensions, Training
 from facesub.methods.eigenspace import significant, signs
 from facesub.methods.projection import Fit, Projection
 from facesub.methods.solvers import lanczos
+from facesub.methods.solvers.symmetric import Symmetric
 from facesub.options import AnyCase, Count, expecting, option
-
-_TILE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,18 +52,14 @@ class KernelMap(Projection):
         features[new] = similarities @ self.weights
         return features
 
-    def gram(self) -> Array:
-        """The kernel between every two training images, each pair computed once."""
-        gram = np.empty((len(self.support),) * 2)
+    def gram(self) -> Symmetric:
+        """The kernel between every two training images."""
 
         @np.errstate(over="ignore")
-        def fill(tile: tuple[slice, slice]) -> None:
-            rows, columns = tile
-            gram[rows, columns] = found = self._similarities(self.support[rows], self.squares[rows], columns)
-            gram[columns, rows] = found.T
+        def entries(rows: slice, columns: slice) -> Array:
+            return self._similarities(self.support[rows], self.squares[rows], columns)
 
-        parallel.each(fill, list(combinations_with_replacement(parallel.blocks(len(gram), _TILE), 2)))
-        return gram
+        return Symmetric(len(self.support), entries)
 
     def _similarities(self, centred: Array, squares: Array, among: slice) -> Array:
         """The kernel between centred images, with their squared lengths, and some of the training images."""
@@ -80,20 +73,6 @@ class KernelMap(Projection):
             values *= self.gamma
             np.exp(np.minimum(values, 0, out=values), out=values)
         return values
-
-
-def _centre(gram: Array) -> Array:
-    """Centre a symmetric matrix's rows and columns in place, and return the means that they had."""
-    parts = parallel.blocks(len(gram), 64)
-    means = np.concatenate(parallel.each(lambda rows: gram[rows].mean(axis=1), parts))
-    excess = means - means.mean()
-
-    def subtract(rows: slice) -> None:
-        gram[rows] -= means
-        gram[rows] -= excess[rows, None]
-
-    parallel.each(subtract, parts)
-    return means
 
 
 class KernelPca(Method):
@@ -121,7 +100,7 @@ class KernelPca(Method):
         return Limit(most, f"{extent.images} training images allow at most {most} {self.title} dimensions")
 
     def memory(self, extent: Extent, dimensions: int) -> int:
-        per_pair = 16 if lanczos.pays(extent.images, dimensions) else 56
+        per_pair = 10 if lanczos.pays(extent.images, dimensions) else 56
         return extent.images * (28 * extent.pixels + per_pair * extent.images)
 
     def embed(self, training: Training, dimensions: int | None = None) -> tuple[KernelMap, Array]:
@@ -132,13 +111,13 @@ class KernelPca(Method):
         gamma = 1 / (4 * float(squares.mean()) or 1) if self.gamma == "auto" else self.gamma
         bare = KernelMap(self.kernel, gamma, self.degree, mean, support, squares, np.empty(0), np.empty(0))
         gram = bare.gram()
-        greatest = gram.diagonal().max()  # no pair is more alike than some image is to itself
+        greatest = gram.greatest_diagonal()  # no pair is more alike than some image is to itself
         if not greatest < 1e100:
             raise UserError(f"the kernel's values overflow with gamma {gamma:g}. Use a smaller one, or 'auto'.")
-        offsets = _centre(gram)
-        values, vectors = lanczos.largest(gram, dimensions or len(gram))
+        offsets = gram.centre()
+        values, vectors = lanczos.largest(gram, dimensions or gram.side)
         # Rounding is relative to the kernel's values, which may dwarf what centring leaves.
-        real = significant(values, max(support.shape)) & (values > len(gram) * np.finfo(float).eps * greatest * 16)
+        real = significant(values, max(support.shape)) & (values > gram.side * np.finfo(float).eps * greatest * 16)
         if not real.any():
             raise TooManyDimensions(0, self.title)
         values, vectors = values[real], vectors[:, real] - vectors[:, real].mean(axis=0)

@@ -4,6 +4,7 @@ import numpy as np
 
 from facesub.core import parallel
 from facesub.core.arrays import Array
+from facesub.methods.solvers.symmetric import Symmetric
 
 _LEAST_SIDE = 512
 _SIDE_PER_PAIR = 12
@@ -19,23 +20,23 @@ def pays(side: int, count: int) -> bool:
 
 
 @parallel.one_blas_thread()
-def largest(gram: Array, count: int) -> tuple[Array, Array]:
+def largest(gram: Symmetric, count: int) -> tuple[Array, Array]:
     """The `count` largest eigenvalues in falling order, and their unit eigenvectors as columns.
 
     Each pair's residual is below 1e-10 of its value, or at the rounding of the largest. Where that would be
     slow to reach, the matrix is decomposed in full.
     """
-    found = _iterate(gram, count) if pays(len(gram), count) else None
-    return found or _falling(gram, count)
+    found = _iterate(gram, count) if pays(gram.side, count) else None
+    return found or _falling(gram.lower(), count)
 
 
-def _falling(matrix: Array, count: int) -> tuple[Array, Array]:
-    values, vectors = np.linalg.eigh(matrix)
+def _falling(lower_triangle: Array, count: int) -> tuple[Array, Array]:
+    values, vectors = np.linalg.eigh(lower_triangle)
     return values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
 
 
-def _iterate(gram: Array, count: int) -> tuple[Array, Array] | None:
-    side, width = len(gram), max(_LEAST_BLOCK, count // 8)
+def _iterate(gram: Symmetric, count: int) -> tuple[Array, Array] | None:
+    side, width = gram.side, max(_LEAST_BLOCK, count // 8)
     most = side // 2
     basis, projected = np.empty((most, side)), np.zeros((most, most))
     block = _orthonormal(np.random.default_rng(0).standard_normal((width, side)))
@@ -44,8 +45,8 @@ def _iterate(gram: Array, count: int) -> tuple[Array, Array] | None:
         last = slice(end - width, end)
         basis[last] = block
         known = basis[:end]
-        image = parallel.matmul(block, gram.T)  # BLAS reads the matrix fastest this way round
-        projected[last, :end] = parallel.matmul(image, known.T)  # the lower triangle is all that `eigh` reads
+        image = gram.times(block)
+        projected[last, :end] = parallel.matmul(image, known.T)
         rest = image - parallel.matmul(projected[last, :end], known)
         if end >= next_check:
             next_check = end + end // 10
@@ -60,7 +61,7 @@ def _iterate(gram: Array, count: int) -> tuple[Array, Array] | None:
 
 
 def _orthonormal(rows: Array) -> Array:
-    return np.asarray(np.linalg.qr(rows.T).Q.T)
+    return np.ascontiguousarray(np.linalg.qr(rows.T).Q.T)
 
 
 def _fills_a_block(values: Array, width: int) -> bool:
