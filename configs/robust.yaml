@@ -6,7 +6,7 @@ method:
   kind: fusion
   label: robust
   rule: softmin
-  preprocess: despeckle
+  preprocess: {kind: despeckle, sigma: 0.8, tolerance: 0.06}
   of:
     - kind: pixels  # the finest texture: a strip of a well-aligned face is enough
       metric: l2
@@ -14,17 +14,26 @@ method:
         - {kind: resize, width: 84, height: 96}
         - {kind: gradient_orientation, order: 2}
         - unit_length
-    - kind: pixels  # local patterns in small cells, of which a block spoils only some
-      classifier: collaborative
-      ridge: 1
-      preprocess: &patterns
+    - kind: lda  # local patterns in small cells, of which a block spoils only some
+      metric: cosine
+      dimensions: all
+      preprocess:
         - {kind: resize, width: 64, height: 64}
         - mirror
         - {kind: lbp, radius: 1, grid: 8, root: true}
-    - kind: lda  # the same patterns, without what varies within a subject
+    - kind: lda  # fine texture, nearly blind to lighting
       metric: cosine
       dimensions: all
-      preprocess: *patterns
+      preprocess: &fine
+        - {kind: resize, width: 32, height: 32}
+        - tan_triggs
+        - mirror
+        - {kind: gabor, scales: 3, wavelength: 2.2, stride: 2, normalize: true}
+        - unit_length
+    - kind: pixels  # the same texture without LDA, which a block can mislead
+      classifier: collaborative
+      ridge: 1
+      preprocess: *fine
     - kind: pixels  # coarser structure, tolerant of shifts and pose
       metric: cosine
       preprocess:
