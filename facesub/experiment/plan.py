@@ -18,7 +18,7 @@ from facesub.experiment.backdrop import backdrop_note
 from facesub.experiment.config.family import Variant
 from facesub.experiment.config.model import Config
 from facesub.experiment.probing import levels_of, probe_sets, with_spoiled_sets
-from facesub.experiment.scheduling import make_tasks
+from facesub.experiment.scheduling import compressed_images, make_tasks
 from facesub.experiment.task import Context, Task
 from facesub.preprocess.loading import Loaded, Loader
 from facesub.preprocess.perturbations import Perturbation
@@ -100,7 +100,9 @@ class _Planner:
         config = self.config.model_copy(update={"protocol": design.protocol, "fingerprint": data.fingerprint})
         images = Images(loaded.images, self.labels, _first_of_identical(loaded))
         sets = probe_sets(self.catalogue, images, design.splits, levels)
-        context = Context(images, self.blank, self.variants, splits, sets, config.seed)
+        context = Context(
+            images, compressed_images(images, splits), self.blank, self.variants, splits, sets, config.seed
+        )
         tasks = make_tasks(context, settings, config.keep_scores, illustrate)
         return Plan(
             config,

@@ -1,14 +1,20 @@
 """Cuts a run into tasks."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from facesub.core import limits, parallel
+from facesub.core.arrays import Array
 from facesub.experiment.task import Context, Task
 from facesub.protocols.base import Split
-from facesub.recognisers.base import Setting
+from facesub.recognisers.base import Recipe, Setting
+from facesub.recognisers.compressed import Compressed, pays
+from facesub.recognisers.samples import Images
+from facesub.scorers.metrics import METRICS
 
 _ALL_SCORES_BYTES = 32e6
 _FIRST_SCORES_BYTES = 100e6
@@ -22,6 +28,8 @@ def make_tasks(context: Context, settings: Settings, keep_scores: str, illustrat
     """Split by split, so that the methods of one split share its PCA while it is at hand."""
     keep = _splits_with_scores(context, settings, keep_scores)
     fitting = [repr([(steps, method) for steps, method, _ in v.recipe.front_ends()]) for v in context.variants]
+    used = len(_images_of(context.splits))
+    compressible = [_gains_by_compression(context, used, variant.recipe) for variant in context.variants]
     tasks = []
     for i, split in enumerate(context.splits):
         # Variants that differ only in how they match share a task, and so its fit.
@@ -29,9 +37,39 @@ def make_tasks(context: Context, settings: Settings, keep_scores: str, illustrat
         for v, variant in enumerate(context.variants):
             for group in reversed(variant.recipe.groups(settings[i, v])):
                 shared[fitting[v], variant.recipe.nested or group[0].dimensions][v] = group
-        for folds in _batches_of_folds(split):
-            tasks += [Task(i, served, folds, i in keep) for served in shared.values()]
+        for folds, served in product(_batches_of_folds(split), shared.values()):
+            tasks.append(Task(i, served, folds, i in keep, all(compressible[v] for v in served)))
     return _illustrated(context, tasks) if illustrate else tasks
+
+
+def _images_of(splits: list[Split]) -> Array:
+    """The positions of all the images that the splits use."""
+    lists = (
+        found for split in splits for found in (split.training, split.gallery, split.impostors, *split.probes.values())
+    )
+    return np.unique(np.concatenate(list(lists)))
+
+
+def compressed_images(images: Images, splits: list[Split]) -> list[Images]:
+    """Splits share theirs. Leave-one-out has its own, so that a fold's training set lacks exactly one."""
+    if splits[0].leave_out:
+        return [Compressed(images, split.gallery) for split in splits]
+    return [Compressed(images, _images_of(splits))] * len(splits)
+
+
+def _gains_by_compression(context: Context, images: int, recipe: Recipe) -> bool:
+    if any(found.spoiled for found in context.probe_sets.values()):
+        return False
+    trainings = []
+    for split in context.splits:
+        trainings += [len(split.training)] * (len(split.training) if split.leave_out else 1)
+    for steps, method, metrics in recipe.front_ends():
+        views, *shape = context.images.pixels[steps].shape[1:]
+        sees_signs = any(metric in METRICS and METRICS[metric].levelled for metric in metrics)
+        gains = pays(views * images, math.prod(shape), [views * training for training in trainings])
+        if sees_signs or not (method.rotation_invariant and gains):
+            return False
+    return True
 
 
 def _batches_of_folds(split: Split) -> list[list[int | None]]:

@@ -26,9 +26,10 @@ from facesub.scorers.ranking import Matches, by_subject
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """What all the tasks of a run share."""
+    """What all the tasks of a run share. `compressed` has each split's images in that form."""
 
     images: Images
+    compressed: list[Images]
     blank: Array
     variants: list[Variant]
     splits: list[Split]
@@ -57,6 +58,7 @@ class Task:
     settings: dict[int, list[Setting]]
     folds: Sequence[int | None]
     keep_scores: bool
+    compress: bool
     illustrated: tuple[int, ...] = ()
     memory: str | None = None
 
@@ -65,11 +67,13 @@ def run_task(context: Context, task: Task) -> TaskResult:
     memory = Memory(task.memory) if task.memory else None
     found = TaskResult()
     for left_out in task.folds:
-        fold = _Fold(context, task, context.images.remembering(memory), left_out, found)
+        illustrated = task.illustrated if left_out == task.folds[0] else ()
+        images = context.compressed[task.split] if task.compress and not illustrated else context.images
+        fold = _Fold(context, task, images.remembering(memory), left_out, found)
         for position, settings in task.settings.items():
             variant = context.variants[position]
             try:
-                fold.run(variant, settings, position in task.illustrated and left_out == task.folds[0])
+                fold.run(variant, settings, position in illustrated)
             except UserError as error:
                 texts = (f"'{variant.recipe.name}': {problem.text}" for problem in error.problems)
                 raise UserError(*(Problem(text, ("method", variant.entry)) for text in texts)) from error

@@ -3,6 +3,7 @@
 import math
 import threading
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
@@ -49,8 +50,10 @@ class TooManyDimensions(UserError):
 class Training:
     """`x` (images, pixels) and integer `labels`. Every method that is given it shares one PCA."""
 
-    def __init__(self, x: Array, labels: Array, shape: tuple[int, ...]) -> None:
-        self.x, self.labels = x, labels
+    def __init__(
+        self, x: Array, labels: Array, shape: tuple[int, ...], pca: Callable[[Array], Eigenspace] = Eigenspace
+    ) -> None:
+        self.x, self.labels, self._pca = x, labels, pca
         self.extent = Extent(len(x), len(np.unique(labels)), shape)
         self._lock = threading.Lock()
         self._eigenspace: Eigenspace | None = None
@@ -58,7 +61,7 @@ class Training:
     @property
     def eigenspace(self) -> Eigenspace:
         with self._lock:
-            self._eigenspace = self._eigenspace or Eigenspace(self.x)
+            self._eigenspace = self._eigenspace or self._pca(self.x)
         if not self._eigenspace.rank:
             raise UserError("the training images are all identical after preprocessing; there is nothing to learn.")
         return self._eigenspace
@@ -78,6 +81,8 @@ class Method(Kind):
     """A fit can be cut down to fewer dimensions; otherwise each number is fitted afresh."""
     sized: ClassVar[bool] = True
     """It takes `dimensions`."""
+    rotation_invariant: ClassVar[bool] = False
+    """Its features, up to their signs, depend only on the distances between images."""
     suits_all: ClassVar[bool] = True
     """It does well with all the dimensions that it can give. Otherwise its default is `modest_dimensions`."""
     own_metric: ClassVar[str | None] = None

@@ -33,20 +33,24 @@ class Eigenspace:
     """The principal axes of `x` (images, pixels), cut at the numerical rank.
 
     The images are centred block by block and the axes are formed only on request, so that neither
-    needs a second copy of large training sets.
+    needs a second copy of large training sets. `known` are the eigenpairs of the scatter matrix, if they are at hand.
     """
 
-    def __init__(self, x: Array) -> None:
+    def __init__(self, x: Array, known: tuple[Array, Array] | None = None) -> None:
         self._x = x
         self.mean: Array = x.mean(axis=0, dtype=np.float64)
         images, pixels = x.shape
-        self._dual = images <= pixels
+        self._dual = images <= pixels and known is None
         short, long = sorted(x.shape)
-        self._parts = parallel.blocks(long, max(512, _BLOCK // short))
+        self._parts = parallel.blocks(pixels if self._dual else images, max(512, _BLOCK // short))
+        values, vectors = known or leading(self._whole_gram(), long)
+        self.rank = min(int(significant(values, long).sum()) if len(values) else 0, images - 1)
+        self.scatter, self._vectors = values[: self.rank], vectors[:, : self.rank]
+
+    def _whole_gram(self) -> Array:
         groups = parallel.blocks(len(self._parts), -(-len(self._parts) // _PARTS))
         partial_grams = parallel.each(lambda group: _sum(self._gram, self._parts[group]), groups)
-        self.scatter, self._vectors = leading(reduce(np.ndarray.__iadd__, partial_grams), long)
-        self.rank = len(self.scatter)
+        return reduce(np.ndarray.__iadd__, partial_grams)
 
     def _centred(self, part: slice) -> Array:
         """A block of pixels, or of images if there are more of those."""

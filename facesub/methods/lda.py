@@ -67,6 +67,7 @@ class Lda(Method):
     """
 
     kind = "lda"
+    rotation_invariant = True
     needs_labels = True
     shrinkage: Shrinkage = option("auto", SHRINKAGE)
     pca_dimensions: PcaDimensions = option(

@@ -17,6 +17,7 @@ class Lpp(Method):
     """Locality preserving projections after PCA (He et al. 2005), with heat-kernel weights and unit axes."""
 
     kind = "lpp"
+    rotation_invariant = True
     graph: Annotated[Literal["neighbours", "subjects"], AnyCase] = option(
         "neighbours", "Join each training image to its nearest neighbours, or to its subject's other images."
     )

@@ -11,6 +11,7 @@ class Pca(Method):
     """Principal component analysis: eigenfaces (Turk and Pentland 1991)."""
 
     kind = "pca"
+    rotation_invariant = True
     drop_first: Whole = option(0, "Leave out this many leading components, which mostly hold lighting.")
     energy: float | None = option(
         None,

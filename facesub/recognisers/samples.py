@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -11,6 +12,7 @@ import numpy as np
 from facesub.core import cache, parallel
 from facesub.core.arrays import Array
 from facesub.methods.base import Extent, Method, Training
+from facesub.methods.eigenspace import Eigenspace
 from facesub.methods.projection import Fit, Projection
 from facesub.preprocess.base import Steps
 from facesub.recognisers.memory import Memory
@@ -44,21 +46,25 @@ class Images:
 
     def remembering(self, memory: Memory | None) -> "Images":
         """The same images, which go on sharing their training sets."""
-        twin = Images(self.pixels, self.labels, self.rows)
-        twin.memory, twin._lock, twin._trainings = memory, self._lock, self._trainings
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), memory=memory)
         return twin
 
     def training(self, steps: Steps, positions: Array) -> Training:
         """Every view of these images."""
         key = (steps, positions.tobytes())
-        pixels = self.pixels[steps]
+        pixels, rows = self.pixels[steps], self.rows[positions]
         with self._lock:
             if key not in self._trainings:
                 self._make_room()
-                x = pixels[self.rows[positions]].reshape(len(positions) * pixels.shape[1], -1)
-                self._trainings[key] = Training(x, np.repeat(self.labels[positions], pixels.shape[1]), pixels.shape[2:])
+                x = pixels[rows].reshape(len(rows) * pixels.shape[1], -1)
+                labels = np.repeat(self.labels[positions], pixels.shape[1])
+                self._trainings[key] = Training(x, labels, pixels.shape[2:], self._pca(pixels, rows))
             self._trainings.move_to_end(key)
             return self._trainings[key]
+
+    def _pca(self, pixels: Array, rows: Array) -> Callable[[Array], Eigenspace]:
+        return Eigenspace
 
     def _make_room(self) -> None:
         kept = self._trainings.values()

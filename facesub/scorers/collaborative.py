@@ -7,6 +7,7 @@ import numpy as np
 from facesub.core.arrays import Array
 from facesub.core.parallel import matmul
 from facesub.scorers.base import Scorer
+from facesub.scorers.representation import squared_residuals, unit_rows
 
 _TINY = 1e-30
 
@@ -31,18 +32,14 @@ def collaborative_residuals(gallery: Array, labels: Array, probes: Array, ridge:
 
     All vectors are scaled to unit length, and a is the ridge code of probe y over the whole gallery X.
     """
-    x, y = (rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), _TINY) for rows in (gallery, probes))
-    x, y = x.astype(np.float64), y.astype(np.float64)
+    x, y = unit_rows(gallery), unit_rows(probes)
     overlaps = matmul(y, x.T)
     if len(x) <= x.shape[1]:
         codes = np.linalg.solve(matmul(x, x.T) + ridge * np.eye(len(x)), overlaps.T).T
     else:
         codes = matmul(y, np.linalg.solve(matmul(x.T, x) + ridge * np.eye(x.shape[1]), x.T))
-    lengths = np.square(y).sum(axis=1)
-    residuals = np.empty_like(codes)
+    squares = squared_residuals(x, labels, codes, overlaps, np.vecdot(y, y))
     for subject in np.unique(labels):
         own = np.flatnonzero(labels == subject)
-        a = codes[:, own]
-        squares = lengths + (a * (a @ (x[own] @ x[own].T) - 2 * overlaps[:, own])).sum(axis=1)
-        residuals[:, own] = np.sqrt(squares.clip(0) / np.maximum(np.square(a).sum(axis=1), _TINY))[:, None]
-    return residuals
+        squares[:, own] /= np.maximum(np.square(codes[:, own]).sum(axis=1, keepdims=True), _TINY)
+    return np.asarray(np.sqrt(squares))
