@@ -297,6 +297,12 @@ def test_the_methods_paragraph_describes_the_fusion_that_ran(images, ran, idle):
     assert idle not in methods_paragraph(Study.of(run))
 
 
+def test_a_step_that_a_dotted_key_sweeps_is_described_as_typed():
+    method = {"kind": "pca", "preprocess": "Gabor", "tune": {"preprocess.0.scales": [2, 3]}}
+    text = methods_paragraph(Study.of(facesub.run(BASE | {"method": method, "protocol": "first"})))
+    assert "after Gabor magnitudes, with the scales of step 1 (2 or 3) chosen" in text
+
+
 def test_every_shipped_method_has_words_and_unknown_kinds_keep_their_names():
     for path in (ROOT / "configs").glob("*.yaml"):
         for kind in re.findall(r"kind: (\w+)", yaml.safe_dump(yaml.safe_load(path.read_text())["method"])):

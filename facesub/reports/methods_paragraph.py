@@ -158,7 +158,7 @@ def _method(method: Settings, run: Run) -> str:
     images = {len(split.training) / len(set(run.data.labels[split.training].tolist())) for split in run.splits}
     if not (stand_in := method.get("one_image")) or min(images) >= 2:
         return own
-    steps = [*method.get("preprocess", []), *stand_in.get("preprocess", [])]
+    steps = prose.entries(method.get("preprocess")) + prose.entries(stand_in.get("preprocess"))
     other = prose.method_phrase(stand_in | {"preprocess": steps})
     if images == {1}:
         return other

@@ -1,25 +1,29 @@
 """The words for a config's steps, methods and metrics. What has no entry here goes by its own name."""
 
-import string
+import re
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
+from facesub.options import fold_key
+
 Settings = Mapping[str, Any]
 
-# A phrase takes the options that it names. The rest follow it in brackets.
+# A phrase takes the options that it names. The rest follow it in brackets. What follows a bar is left out if one
+# of its options has no single value.
 _KINDS = {
-    "align": "alignment by the eyes to {width}×{height} pixels",
+    "align": "alignment by the eyes| to {width}×{height} pixels",
     "mask": "an elliptical mask",
     "equalize": "histogram equalisation",
     "standardize": "standardisation to zero mean and unit variance",
-    "resize": "resizing to {width}×{height} pixels",
-    "crop": "cropping to {width}×{height} pixels",
+    "resize": "resizing| to {width}×{height} pixels",
+    "crop": "cropping| to {width}×{height} pixels",
     "unit_length": "scaling to unit length",
     "mirror": "mirrored copies of the training and gallery images",
     "tan_triggs": "Tan and Triggs' lighting normalisation",
-    "gabor": "Gabor magnitudes at {scales} scales and {orientations} orientations",
-    "lbp": "histograms of local binary patterns of radius {radius} in {grid}×{grid} cells",
+    "gabor": "Gabor magnitudes| at {scales} scales and {orientations} orientations",
+    "lbp": "histograms of local binary patterns| of radius {radius} in {grid}×{grid} cells",
     "gradient_orientation": "gradient orientations",
     "median": "a median filter",
     "despeckle": "removal of speckles",
@@ -37,7 +41,7 @@ _KINDS = {
     "pixels": "direct matching with no projection",
     "pca": "principal component analysis",
     "lda": "linear discriminant analysis",
-    "ica": "independent component analysis in architecture {architecture}",
+    "ica": "independent component analysis| in architecture {architecture}",
     "nmf": "non-negative matrix factorisation under the Kullback-Leibler divergence",
     "2dpca": "two-dimensional principal component analysis",
     "lpp": "locality preserving projections",
@@ -46,7 +50,7 @@ _KINDS = {
     "bayesian": "Moghaddam's Bayesian matching",
     "discriminable": "a choice of the most discriminable components",
     "fusion": "a fusion of standardised distances",
-    "custom": "the class {class}",
+    "custom": "a custom method|, the class {class}",
 }
 # By option and value, or by option alone with {} for the value. An empty phrase marks what goes without saying.
 _OPTIONS = {
@@ -103,6 +107,7 @@ _NOUNS = {
     "pca_dimensions": "number of PCA dimensions",
     "preprocess": "preprocessing",
 }
+_OWNERS = {"preprocess": "step", "of": "member"}
 _METRICS = {
     "l1": "L1",
     "l2": "Euclidean",
@@ -144,32 +149,50 @@ def value_words(value: Any) -> str:
     return next((path.name for path in paths if path.is_absolute()), str(value))
 
 
+def _many(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def entries(value: Any) -> list[Settings]:
+    """Steps or methods as a list of mappings. What a dotted key sweeps is stored as it was typed."""
+    found = [{"kind": entry} if isinstance(entry, str) else entry for entry in _many(value)]
+    return [{fold_key(key): item for key, item in entry.items()} for entry in found]
+
+
+def _swept(settings: Settings) -> dict[str, Any]:
+    return {**(settings.get("tune") or {}), **(settings.get("vary") or {})}
+
+
 def phrase(settings: Settings) -> str:
     """A step, a perturbation or a method as a noun phrase, with its options."""
-    kind = settings["kind"]
-    template = _KINDS.get(kind, words(kind))
-    named = {field for _, field, _, _ in string.Formatter().parse(template) if field}
-    swept = {**settings.get("tune", {}), **settings.get("vary", {})}
-    values = {key: value_words(swept.get(key, settings.get(key))) for key in named}
-    silent = _STRUCTURE | named | swept.keys() | _idle(settings)
+    kind = fold_key(str(settings.get("kind", "method")))
+    head, _, tail = _KINDS.get(kind, words(kind)).partition("|")
+    template = head + tail if _fields(tail) <= settings.keys() - _swept(settings).keys() else head
+    values = {key: value_words(settings.get(key)) for key in _fields(template)}
+    silent = _STRUCTURE | values.keys() | _swept(settings).keys() | _idle(settings)
     options = (_option(key, value) for key, value in settings.items() if key not in silent)
     details = ", ".join(filter(None, options))
     return template.format_map(values) + (f" ({details})" if details else "")
+
+
+def _fields(template: str) -> set[str]:
+    return set(re.findall(r"{(\w+)}", template))
 
 
 def _idle(settings: Settings) -> set[str]:
     """Options that the other options make void."""
 
     def may_be(option: str, value: str) -> bool:
-        tried = [*settings.get("tune", {}).get(option, []), *settings.get("vary", {}).get(option, [])]
-        return value in (tried or [settings.get(option)])
+        return value in _many(_swept(settings).get(option, settings.get(option)))
 
     idle = set()
     if not may_be("classifier", "collaborative"):
         idle |= {"ridge"}
     if not may_be("classifier", "sparse"):
         idle |= {"penalty", "occlusion"}
-    if settings["kind"] == "ica" and not may_be("solver", "schedule"):
+    if settings.get("kind") == "ica" and not may_be("solver", "schedule"):
         idle |= {"schedule", "block", "checkpoint"}
     if not may_be("checkpoint", "best_on_probes"):
         idle |= {"checkpoint_every"}
@@ -192,15 +215,15 @@ def _option(key: str, value: Any) -> str:
 def method_phrase(method: Settings) -> str:
     """A method with its own steps and what was tuned or varied, and the methods that it is made of."""
     text = phrase(method)
-    if steps := method.get("preprocess"):
+    if steps := entries(method.get("preprocess")):
         text += f" after {listed(map(phrase, steps))}"
     if tuned := method.get("tune"):
         text += f", with the {_choices(tuned, 'or')} chosen by cross-validation on the training images"
     if varied := method.get("vary"):
         text += f", run once for each {_choices(varied, 'and')}"
-    members = method.get("of")
-    if isinstance(members, dict):
-        text += f", taken from {_member(members)}"
+    members = entries(method.get("of"))
+    if len(members) == 1:
+        text += f", taken from {_member(members[0])}"
     elif members:
         text += ", from " + "; ".join(f"({number}) {_member(member)}" for number, member in enumerate(members, 1))
     return text
@@ -209,16 +232,32 @@ def method_phrase(method: Settings) -> str:
 def _choices(options: Settings, conjunction: str) -> str:
     """Such as "shrinkage (0.1 or 0.5)"."""
     return listed(
-        f"{_NOUNS.get(option, words(option))} ({listed(map(value_words, values), conjunction)})"
+        f"{option_words(option)} ({listed(map(_choice, _many(values)), conjunction)})"
         for option, values in options.items()
     )
 
 
+def _choice(value: Any) -> str:
+    """A list among the values is a chain of steps, or else of numbers."""
+    if not isinstance(value, list):
+        return value_words(value)
+    if all(isinstance(part, str | dict) for part in value):
+        return " then ".join(map(phrase, entries(value))) or "none"
+    return "/".join(map(value_words, value))
+
+
+def option_words(option: str) -> str:
+    """Of a dotted key such as preprocess.0.gamma, "gamma of step 1"."""
+    *path, last = option.split(".")
+    owners = [f"{_OWNERS.get(key, words(key))} {int(n) + 1}" for key, n in pairwise(path) if n.isdecimal()]
+    return " of ".join([_NOUNS.get(last, words(last)), *reversed(owners)])
+
+
 def _member(method: Settings) -> str:
     parts = [method_phrase(method)]
-    if numbers := [size for size in method.get("dimensions") or [] if isinstance(size, int)]:
+    if numbers := [size for size in _many(method.get("dimensions")) if isinstance(size, int)]:
         parts.append(dimensions_phrase(numbers))
-    if metrics := method.get("metric"):
+    if metrics := _many(method.get("metric")):
         parts.append(metrics_phrase(metrics))
     return ", ".join(parts)
 

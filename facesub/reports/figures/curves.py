@@ -8,9 +8,11 @@ from typing import Any
 
 from facesub.core.errors import some
 from facesub.core.grouping import grouped
+from facesub.protocols.base import PROBES
 from facesub.reports.figures import vega
 from facesub.reports.figures.figure import Axis, Figure, Line, Panel, Point
 from facesub.reports.figures.lineup import MOST_LINES, Lineup, common_name, highest, left_out, marked
+from facesub.reports.prose import option_words
 from facesub.reports.rates import percent
 from facesub.reports.study import Study, identify
 from facesub.results.coordinates import Condition, Value
@@ -53,9 +55,15 @@ def cumulative_matches(lineup: Lineup) -> Figure:
 def where(study: Study, condition: Condition) -> str:
     """Words to put after a claim, if the study has conditions to tell apart."""
     title = study.title(condition)
-    if not title:
-        return ""
-    return f" on the probe set {title}" if title.startswith(condition.probe_set) else f" with {title}"
+    rest = title.removeprefix(condition.probe_set) if f"{title},".startswith(f"{condition.probe_set},") else title
+    words = ""
+    if rest != title:
+        words = (
+            " on the unspoiled probes" if condition.probe_set == PROBES else f" on the probe set {condition.probe_set}"
+        )
+    if design := rest.removeprefix(", ").replace(", ", " and "):
+        words += f" with {design}".replace(" per subject", " in the gallery per subject")
+    return words
 
 
 def opening(study: Study, condition: Condition) -> str:
@@ -105,7 +113,7 @@ def against_options(lineup: Lineup) -> Iterator[Figure]:
     options = dict.fromkeys(axis for entry in varied for axis in entry.cell.further if axis != "family")
     for option in options:
         entries = [entry for entry in varied if option in entry.cell]
-        words = option.replace("_", " ")
+        words = option_words(option.removeprefix("option_"))
         sweeps = [
             _Sweep(
                 lineup.study.title(condition),
@@ -120,7 +128,7 @@ def against_options(lineup: Lineup) -> Iterator[Figure]:
             if lineup.swept:
                 caption += " Each point is at its own best number of dimensions."
             name = "vary_" + re.sub(r"\W", "_", option)
-            yield _figure(lineup, name, f"Rate against {words}", caption, sweeps, "family")
+            yield _figure(lineup, name, f"Rate against the {words}", caption, sweeps, "family")
 
 
 def _on_axis(option: str) -> Callable[[Entry], Value]:

@@ -87,7 +87,8 @@ class Lineup:
     @cached_property
     def featured(self) -> dict[str, list[Entry]]:
         """The contenders that a chart has room for, by name."""
-        return {marked(common_name(entries), entries): entries for entries in highest(self.contenders)}
+        leader = max(self.study.columns[self.main], key=Entry.rate)
+        return {marked(common_name(entries), entries): entries for entries in highest(self.contenders, leader)}
 
     @cached_property
     def legend(self) -> dict[str, Style]:
@@ -107,9 +108,9 @@ class Lineup:
         return " ".join(notes).strip()
 
 
-def highest(groups: Sequence[list[Entry]]) -> list[list[Entry]]:
-    """The groups with the highest mean rates, in their own order."""
-    best = sorted(groups, key=lambda entries: -fmean(entry.rate() for entry in entries))[:MOST_LINES]
+def highest(groups: Sequence[list[Entry]], leader: Entry | None = None) -> list[list[Entry]]:
+    """The groups with the highest mean rates, and that of the `leader`, in their own order."""
+    best = sorted(groups, key=lambda entries: (leader not in entries, -fmean(map(Entry.rate, entries))))[:MOST_LINES]
     return [entries for entries in groups if entries in best]
 
 

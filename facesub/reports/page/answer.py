@@ -76,6 +76,8 @@ def _verdicts(lineup: Lineup, standing: Standing) -> list[str]:
         sentences.append(f"It is undecided against {_some(undecided)}: a tie, as far as this study can tell.")
     if standing.swept:
         sentences.append("Its number of dimensions was chosen on the probes, which flatters it.")
+    if (family := standing.leader.cell.get("family")) and any(c.b.cell.get("family") == family for c in rivals):
+        sentences.append("It is the best of several settings, as judged on the probes, which flatters it.")
     return sentences
 
 

@@ -10,7 +10,7 @@ from facesub.reports.figures.curves import data_row, opening, where
 from facesub.reports.figures.figure import Axis, Figure, Span
 from facesub.reports.figures.lineup import Lineup
 from facesub.reports.figures.plates import plate
-from facesub.reports.page.parts import Aside, Fold, Lead, Part, Section
+from facesub.reports.page.parts import Aside, Fold, Lead, Part, Section, first_open
 from facesub.reports.private import without_folders
 from facesub.reports.prose import listed
 from facesub.reports.rates import percent
@@ -154,8 +154,7 @@ def _attributes(lineup: Lineup) -> list[Part]:
     tables = attribute_tables(lineup.study)
     if not tables:
         return []
-    first, *others = tables
-    return [Heading("By what is known of each image"), first, *(Fold(table.caption, [table]) for table in others)]
+    return [Heading("By what is known of each image"), *first_open(tables, 3)]
 
 
 def _disagreements(lineup: Lineup, condition: Condition, most: int | None = None) -> list[Part]:

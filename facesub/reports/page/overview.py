@@ -7,7 +7,7 @@ from facesub.reports.figures.lineup import Lineup
 from facesub.reports.figures.plates import plate
 from facesub.reports.methods_paragraph import methods_paragraph
 from facesub.reports.page.answer import names
-from facesub.reports.page.parts import Download, Fold, Front, Part, Points, Section, Term
+from facesub.reports.page.parts import Download, Front, Part, Points, Section, Term, first_open
 from facesub.reports.private import without_folders
 from facesub.reports.rates import percent, rate_tables
 from facesub.reports.study import Study
@@ -58,15 +58,13 @@ def _warnings(study: Study) -> list[str]:
 
 def rates(lineup: Lineup, photos: bool) -> Section:
     study = lineup.study
-    first, *others = rate_tables(study)
     best = max(study.columns[lineup.main], key=Entry.rate)
     parts: list[Part] = [
         curves.against_levels(lineup),
         plate(study, "perturbations") if photos else None,
         *curves.against_options(lineup),
         curves.against_dimensions(lineup),
-        first,
-        *(Fold(table.caption, [table]) for table in others),
+        *first_open(rate_tables(study), 1 if lineup.swept else 3),
         Download("Every rate and interval, as plain numbers", "summary.csv", list(study.summary())),
         names(best) if lineup.has_short_names else None,
         curves.cumulative_matches(lineup),

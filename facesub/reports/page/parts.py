@@ -72,6 +72,11 @@ class Front:
     remarks: list[str]
 
 
+def first_open(tables: Sequence[Table], most: int) -> list[Part]:
+    """The first few tables as they are, and the others folded."""
+    return [*tables[:most], *(Fold(table.caption, [table]) for table in tables[most:])]
+
+
 def paged(parts: Sequence[Part]) -> Iterator[Part]:
     """The parts, with each figure of too many panels continued in folded figures. The first keeps all the data."""
     for part in parts:
