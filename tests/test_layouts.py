@@ -201,6 +201,7 @@ def test_numpy_layouts():
     ("header", "row"),
     [
         (",{numbers},target", "{n},{pixels},{s}"),
+        ("0,1.0,2e+00,{rest},label", "{pixels},{s}"),
         ("label,age,{titles}", "{s},3{n},{pixels}"),
         ("", "{s},{pixels}"),
         ("", "{pixels},{s}"),
@@ -210,7 +211,8 @@ def test_numpy_layouts():
 )
 def test_pixels_in_a_table(header, row):
     numbers = [str(i) for i in range(480)]
-    lines = [header.format(numbers=",".join(numbers), titles=",".join(f"pixel{i}" for i in numbers))]
+    titles = ",".join(f"pixel{i}" for i in numbers)
+    lines = [header.format(numbers=",".join(numbers), rest=",".join(numbers[3:]), titles=titles)]
     for n, (pixels, s) in enumerate(zip(ROWS.astype(str), LABELS, strict=True)):
         lines.append(row.format(n=n, s=s, pixels=",".join(pixels), packed=" ".join(pixels)))
     Path("x.csv").write_text("\n".join(lines))
