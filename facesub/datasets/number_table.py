@@ -15,6 +15,7 @@ from facesub.datasets.subjects import NUMBER
 from facesub.datasets.table import Cells, Table, cell, excerpt, read_lines, refuse_lines, table_of
 
 _GLANCE = 20
+_NUMBERING = re.compile(rf"{NUMBER.pattern}|\d+")
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -82,7 +83,7 @@ def _value_columns(table: Table, titles: list[str], sample: list[Cells], chosen:
             i for i in numeric if titles[i] == untitled(i) or is_subject_title(titles[i]) or is_image_title(titles[i])
         }
         numeric = [i for i in numeric if i not in facts]
-        families = [NUMBER.sub("0", titles[i]) for i in numeric]
+        families = [_NUMBERING.sub("0", titles[i]) for i in numeric]
         sizes = Counter(families)
         if 2 * sum(size for size in sizes.values() if size > 1) > len(numeric):
             numeric = [i for i, family in zip(numeric, families, strict=True) if sizes[family] > 1]
