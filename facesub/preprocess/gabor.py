@@ -31,11 +31,8 @@ class Gabor(Step):
         responses = down @ (frame.pixels - frame.pixels[0, 0]).astype(np.complex64) @ across.swapaxes(2, 3)
         # Each scale's last filter is the bare window, which gives the local mean. Subtracting the others'
         # response to that mean makes them ignore brightness.
-        responses -= (
-            down[..., :1, :].sum(axis=3, keepdims=True)
-            * across[..., :1, :].sum(axis=3, keepdims=True)
-            * responses[:, -1:]
-        )
+        gain_down, gain_across = (axis[..., :1, :].sum(axis=3, keepdims=True) for axis in (down, across))
+        responses -= gain_down * gain_across * responses[:, -1:]
         magnitudes = np.abs(responses[:, :-1]) ** self.power
         if self.normalize:
             magnitudes /= np.maximum(np.sqrt(np.square(magnitudes).sum(axis=(0, 1))), 1e-20)
@@ -45,17 +42,15 @@ class Gabor(Step):
 @lru_cache(maxsize=32)
 def _bank(bank: Gabor, side: int, stride: int, part: Callable[[float], float]) -> Array:
     """One axis of the separable filters, as (scales, orientations + 1, grid points, pixels)."""
-    points = -(-side // stride)
+    points = math.ceil(side / stride)
     centres = (side - 1) / 2 + stride * (np.arange(points) - (points - 1) / 2)
     offsets = np.arange(-side, 2 * side) - centres[:, None]
     wavelengths = (bank.wavelength * np.sqrt(2) ** np.arange(bank.scales))[:, None, None, None]
     windows = np.exp(-0.5 * (offsets / (bank.sigma * wavelengths)) ** 2)
-    shares = np.array([*(part(math.pi * k / bank.orientations) for k in range(bank.orientations)), 0])
-    taps = (
-        windows
-        / windows.sum(axis=3, keepdims=True)
-        * np.exp(2j * math.pi * shares[:, None, None] * offsets / wavelengths)
-    )
+    windows /= windows.sum(axis=3, keepdims=True)
+    angles = [math.pi * k / bank.orientations for k in range(bank.orientations)]
+    along_axis = np.array([*map(part, angles), 0])  # the last filter has no wave
+    taps = windows * np.exp(2j * math.pi * along_axis[:, None, None] * offsets / wavelengths)
     # Beyond the image the edge pixel repeats, so it takes the weight of every tap out there.
     folded = np.add.reduceat(taps, [0, *range(side + 1, 2 * side)], axis=3)
     return np.asarray(np.where(np.abs(folded) < 1e-12, 0, folded), np.complex64)  # subnormal numbers are slow

@@ -54,9 +54,11 @@ def _sampling(radius: int) -> tuple[Array, Array, Array]:
     """The pixels of the square around a centre that the neighbours lie between, and each neighbour's weights."""
     angles = 2 * np.pi * np.arange(_NEIGHBOURS) / _NEIGHBOURS
     offsets = np.arange(-radius, radius + 1)
-    down, right = (
-        (1 - np.abs((radius * part).round(5)[:, None] - offsets)).clip(0) for part in (-np.sin(angles), np.cos(angles))
-    )
+
+    def bilinear(places: Array) -> Array:
+        return np.asarray((1 - np.abs(places.round(5)[:, None] - offsets)).clip(0))
+
+    down, right = bilinear(-radius * np.sin(angles)), bilinear(radius * np.cos(angles))
     weights = down[:, :, None] * right[:, None, :]
     rows, columns = np.nonzero(weights.any(axis=0))
     return rows, columns, weights[:, rows, columns]
@@ -66,5 +68,6 @@ def _sampling(radius: int) -> tuple[Array, Array, Array]:
 def _uniform_bins() -> Array:
     """A bin for each of the 58 codes with at most two changes around the circle, and one for the rest."""
     codes = np.arange(256, dtype=np.uint8)
-    uniform = np.bitwise_count(codes ^ (codes << 1 | codes >> 7)) <= 2
+    turned = codes << 1 | codes >> 7
+    uniform = np.bitwise_count(codes ^ turned) <= 2
     return np.where(uniform, np.cumsum(uniform) - 1, _BINS - 1)

@@ -15,10 +15,9 @@ import xxhash
 from PIL import Image
 from pydantic import AfterValidator, Field
 
-from facesub.core import limits
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
-from facesub.datasets.decode import decode
+from facesub.datasets.files import on_disk
 from facesub.options import Count, Location, Many, Registry, option
 from facesub.options.ranges import distinct
 from facesub.preprocess.base import Frame, Step
@@ -135,14 +134,12 @@ class Block(Perturbation):
             return None
         if not self.picture.is_file():
             raise UserError(f"the block's picture {self.picture} is not a file. Correct 'picture', or remove it.")
-        if self.picture.stat().st_size > limits.IMAGE_BYTES:
-            raise UserError(f"the block's picture {self.picture} is past the limit of {limits.IMAGE_BYTES:,} bytes.")
         try:
-            pixels = decode(self.picture.read_bytes(), f"the block's picture {self.picture}").pixels
-        except OSError as error:
-            raise UserError(f"the block's picture {self.picture} cannot be read: {error.strerror}.") from None
-        if not np.isfinite(pixels).all():
-            raise UserError(f"the block's picture {self.picture} has NaN or infinite pixels. Choose another.")
+            pixels = on_disk(self.picture.name, str(self.picture)).read().pixels
+        except UserError:  # its advice is for a data set's images
+            pixels = None
+        if pixels is None or not np.isfinite(pixels).all():
+            raise UserError(f"the block's picture {self.picture} cannot be read as an image. Give a PNG or JPEG file.")
         return to_shares(pixels).astype(np.float32)
 
 

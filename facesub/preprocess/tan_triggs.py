@@ -27,9 +27,7 @@ class TanTriggs(Step):
 
         if frame.pixels.min() < 0:
             raise UserError("'tan_triggs' needs non-negative pixels. Put it before 'standardize'.")
-        across = frame.pixels.shape[1]
-        inner = float(np.interp(across, (32, 128), (0.5, 1))) * max(1, across / 128)
-        narrow, wide = self.sigmas or (inner, inner + max(1, across / 128))
+        narrow, wide = self.sigmas or _default_sigmas(frame.pixels.shape[1])
         if not narrow < wide <= max(*frame.pixels.shape, 2):
             raise UserError("'sigmas' must be a smaller, then a larger deviation, within the image's size.")
         bright = frame.pixels.astype(np.float64) ** self.gamma
@@ -37,5 +35,12 @@ class TanTriggs(Step):
         bands = gaussian_filter(bright, narrow, mode="nearest") - gaussian_filter(bright, wide, mode="nearest")
         values = Frame(bands, mask=frame.mask).kept()
         for bound in (np.inf, self.tau):
-            values /= np.mean(np.minimum(np.abs(values), bound) ** self.alpha) ** (1 / self.alpha) or 1
+            contrast = np.mean(np.minimum(np.abs(values), bound) ** self.alpha) ** (1 / self.alpha)
+            values /= contrast or 1
         return frame.with_kept(self.tau * np.tanh(values / self.tau))
+
+
+def _default_sigmas(width: int) -> tuple[float, float]:
+    enlargement = max(1, width / 128)
+    narrow = float(np.interp(width, (32, 128), (0.5, 1))) * enlargement
+    return narrow, narrow + enlargement
