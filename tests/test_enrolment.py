@@ -45,7 +45,7 @@ def test_mistakes_are_named_and_no_file_is_lost(cli):
     assert "kept" not in cli("fit", study, "-o", "model").stderr
     assert "kept as model.1" in cli("fit", study, "-o", "model", "--all").stderr
     assert Path("model.1").read_bytes() == first
-    Image.new("L", (24, 20)).save("turned.png")
+    Image.fromarray(faces()[0, 0].T).save("turned.png")
     text = cli("identify", "model", "turned.png", "absent.png", fails=True).stderr
     assert "is 24×20 after preprocessing, but the model needs 20×24" in text
     assert "cannot read absent.png" in text

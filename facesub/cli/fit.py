@@ -27,7 +27,6 @@ def fit(
 
     model = api.fit(config, out, data=data, settings=settings, everything=everything, false_accepts=false_accepts)
     click.echo(f"Saved {out}: {model.description}.")
-    if model.threshold is not None:
-        click.echo(f"A face farther than {model.threshold:.6g} from every subject will be called unknown.")
+    click.echo(str(model.forecast))
     if not everything:
         click.echo("That is the gallery of the experiment's first split; --all enrols every image.", err=True)

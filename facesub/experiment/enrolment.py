@@ -1,34 +1,43 @@
 """Fits a model from a config, exactly as the experiment fits its first split."""
 
-from contextlib import suppress
+import math
+import shlex
+from typing import Any
 
 import numpy as np
+import yaml
 
 from facesub.core import parallel
-from facesub.core.arrays import Array
 from facesub.core.errors import Problem, Problems, UserError, count
 from facesub.core.progress import say
+from facesub.datasets.finding import CorrectedEyes, FoundEyes
+from facesub.experiment.config.family import Variant
 from facesub.experiment.config.model import Config
 from facesub.experiment.feasibility import cell_count, variants_of
-from facesub.experiment.plan import make_plan
+from facesub.experiment.plan import Plan, make_plan
 from facesub.methods.custom import Custom
+from facesub.options import fold_key
+from facesub.options.trees import typed
+from facesub.preprocess.base import Steps
 from facesub.protocols.generated import Everything
-from facesub.recognisers.base import Fitted
+from facesub.recognisers.base import Setting
+from facesub.recognisers.calibration import calibrate
+from facesub.recognisers.intake import Intake
+from facesub.recognisers.likeness import Likeness
 from facesub.recognisers.model import Model
-from facesub.recognisers.samples import Samples, Seed
+from facesub.recognisers.samples import Samples
 
-_FOLDS = 10
+_SAMPLE = 8
+_SUGGESTIONS = 8
 
 
 def fit_model(config: Config, everything: bool, false_accepts: float) -> Model:
     """Enrol the gallery of the first split of the largest design, or with `everything` all the images."""
     variants = variants_of(config, allow_import=True, problems=Problems())
+    if cell_count(variants) > 1:
+        raise UserError(Problem(_how_to_pick(config, variants), ("method",)))
     if any(isinstance(method, Custom) for _, method, _ in variants[0].recipe.front_ends()):
         raise UserError(Problem("an outside class cannot go into a model file, which holds no code.", ("method",)))
-    if (cells := cell_count(variants)) > 1:
-        text = f"a model needs one method, one number of dimensions and one metric, and these make {cells} cells."
-        remedy = "Pick one, for instance with --set method=lda --set dimensions=all --set metric=cosine."
-        raise UserError(Problem(f"{text} {remedy}", ("method",)))
     protocol = Everything() if everything else config.protocol
     plan = make_plan(config.model_copy(update={"protocol": protocol, "perturb": ()}))
     recipe = plan.context.variants[0].recipe
@@ -40,9 +49,9 @@ def fit_model(config: Config, everything: bool, false_accepts: float) -> Model:
         fitted = recipe.fit_one(training, seed)
         recogniser = fitted.recogniser.enrol(gallery)
         recogniser.distances(Samples(gallery.images, gallery.positions[:1]))  # not every recogniser can
-        threshold = _threshold(fitted, training, gallery, seed, false_accepts)
-    if threshold is None:
-        say("There are too few subjects to set a threshold, so strangers will be named unless you give one.")
+        front_ends = [steps for steps, _ in recogniser.projections]
+        likeness = Likeness.of(front_ends, training, gallery)
+        forecast = calibrate(fitted, training, gallery, seed, false_accepts)
     if fitted.converged is False:
         say("The fit did not converge. Raise the method's 'max_iterations'.")
     subjects = tuple(plan.data.subjects[label] for label in np.unique(gallery.labels))
@@ -51,27 +60,64 @@ def fit_model(config: Config, everything: bool, false_accepts: float) -> Model:
         f"{recipe.name} ({dimensions}, {recipe.settings[0].metric}) with {len(gallery.positions):,} of the "
         f"{count(len(plan.data.names), 'image')} of {plan.data.title}, {count(len(subjects), 'subject')}"
     )
-    shapes = tuple(gallery.extent(steps).shape for steps, _ in recogniser.projections)
-    return Model(recogniser, subjects, shapes, threshold, description, plan.data.synthetic)
+    return Model(
+        recogniser=recogniser,
+        subjects=subjects,
+        shapes=tuple(gallery.extent(steps).shape for steps in front_ends),
+        threshold=forecast.threshold,
+        description=description,
+        synthetic=plan.data.synthetic,
+        intake=_intake(plan, gallery, front_ends),
+        likeness=likeness,
+        forecast=forecast,
+    )
 
 
-def _threshold(fitted: Fitted, training: Samples, gallery: Samples, seed: Seed, false_accepts: float) -> float | None:
-    """The distance within which that share of strangers would be taken for someone.
+def _intake(plan: Plan, gallery: Samples, front_ends: list[Steps]) -> Intake:
+    sample = gallery.positions[:: math.ceil(len(gallery.positions) / _SAMPLE)]
+    pictures = [plan.catalogue.faces[i].origin.read() for i in sample]
+    aligns = any(step.needs_eyes for steps in front_ends for step in steps)
+    return Intake.like(pictures, aligns and isinstance(plan.catalogue.eyes, FoundEyes | CorrectedEyes))
 
-    Training subjects stand in for strangers, a tenth at a time, against a recogniser refitted without them.
-    A fit that had seen them would place them unusually far from everybody else.
-    """
-    subjects = np.random.default_rng([*seed, 0, 2]).permutation(np.unique(training.labels))
 
-    def nearest(strangers: Array) -> Array:
-        kept, enrolled = (Samples(s.images, s.positions[~np.isin(s.labels, strangers)]) for s in (training, gallery))
-        if min(len(set(kept.labels)), len(set(enrolled.labels))) > 1:
-            with suppress(UserError):
-                probes = Samples(training.images, np.setdiff1d(training.positions, kept.positions))
-                return np.asarray(fitted.refit(kept, seed).enrol(enrolled).distances(probes).min(axis=1))
-        return np.empty(0)
+def _how_to_pick(config: Config, variants: list[Variant]) -> str:
+    """A line of flags for each method, with its last number of dimensions and its first metric."""
+    lines = []
+    for i, family in enumerate(config.method):
+        entry = {fold_key(name): value for name, value in typed(family.grid.entry).items()}
+        own = [variant for variant in variants if variant.entry == i]
+        for point, variant in zip(family.grid.points, own, strict=False):
+            changes = _one_cell(entry, point, variant.recipe.settings)
+            if len(variants) == 1 and changes["method"] == entry:
+                del changes["method"]
+            flags = (f"--set {shlex.quote(f'{key}={_one_line(value)}')}" for key, value in changes.items())
+            lines.append("    " + " ".join(flags))
+    if len(lines) > _SUGGESTIONS:
+        lines[_SUGGESTIONS:] = [f"    and likewise for {len(lines) - _SUGGESTIONS} more"]
+    opening = (
+        f"a model needs one method, one number of dimensions and one metric, and these make {cell_count(variants)} "
+        "cells. Pick one by adding such a line to the command:"
+    )
+    return "\n".join([opening, *lines])
 
-    distances = np.sort(np.concatenate(parallel.each(nearest, np.array_split(subjects, min(_FOLDS, len(subjects))))))
-    if not len(distances):
-        return None
-    return float(np.nextafter(distances[int(false_accepts * len(distances))], -np.inf))
+
+def _one_cell(entry: dict[str, Any], point: dict[str, Any], settings: list[Setting]) -> dict[str, Any]:
+    """The config's keys to change. A method's own dimensions and metric override the run's, so they change there."""
+    method = dict(entry)
+    if point:
+        method["vary"] = {name: [value] for name, value in point.items()}
+    changes: dict[str, Any] = {"method": method}
+    for axis, position in (("dimensions", -1), ("metric", 0)):
+        values = list(dict.fromkeys(getattr(setting, axis) for setting in settings))
+        if len(values) > 1:
+            holder = method if method.get(axis) else changes
+            holder[axis] = values[position]
+    return changes
+
+
+def _one_line(value: Any) -> str:
+    if not isinstance(value, dict):
+        return str(value)
+    if len(value) == 1:
+        return str(value["kind"])
+    return yaml.safe_dump(value, default_flow_style=True, sort_keys=False, width=math.inf, allow_unicode=True).strip()

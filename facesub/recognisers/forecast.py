@@ -1,0 +1,66 @@
+"""What a model can be expected to do, from images that were held out while it was fitted."""
+
+import math
+from dataclasses import dataclass
+
+from facesub.core.errors import count
+from facesub.core.formats import Storable
+
+_Z = 1.96
+_FEW_STRANGERS = 10
+
+
+@dataclass(frozen=True)
+class Forecast(Storable):
+    """Counts of held-out images under `limit`, the threshold that they suggest, if they suggest one.
+
+    Of the `known` images of enrolled subjects, `matched` had the right best match, `named` were also within the limit,
+    and `rejected` were beyond it. Of the `strangers`, images of so many `people`, `admitted` were within it.
+    `obstacle` says why the limit is not sound, and is empty if it is.
+    """
+
+    stored_as = "forecast"
+
+    limit: float | None
+    obstacle: str
+    known: int
+    matched: int
+    named: int
+    rejected: int
+    strangers: int
+    admitted: int
+    people: int
+
+    @property
+    def threshold(self) -> float | None:
+        return None if self.obstacle else self.limit
+
+    def __str__(self) -> str:
+        if self.threshold is not None:
+            opening = f"A face whose mismatch is above {self.threshold:g} will be called unknown. On held-out images:"
+            return "\n".join([opening, *self._under_limit()])
+        lines = [f"No threshold is set, so every face will be named, a stranger's too: {self.obstacle}"]
+        if self.known:
+            lines.append(f"On held-out images, known faces were named rightly in {_share(self.matched, self.known)}.")
+        if self.limit is not None:
+            lines += [f"With 'identify --threshold {self.limit:g}' it would be:", *self._under_limit()]
+        return "\n".join(lines)
+
+    def _under_limit(self) -> list[str]:
+        known = "not measured"
+        if self.known:
+            misnamed = self.known - self.named - self.rejected
+            known = f"{_share(self.named, self.known)}; {self.rejected:,} called unknown, {misnamed:,} misnamed"
+        lines = [f"  Known faces named: {known}", f"  Strangers let in:  {_share(self.admitted, self.strangers)}"]
+        if self.people < _FEW_STRANGERS:
+            people = count(self.people, "person", "people")
+            lines.append(f"Only {people} could stand in for strangers, so that share is rough and may well be higher.")
+        return lines
+
+
+def _share(part: int, whole: int) -> str:
+    """With Wilson's 95% interval."""
+    centre = (part + _Z**2 / 2) / (whole + _Z**2)
+    reach = _Z * math.sqrt(part * (whole - part) / whole + _Z**2 / 4) / (whole + _Z**2)
+    low, high = math.floor(100 * max(centre - reach, 0)), min(math.ceil(100 * (centre + reach)), 100)
+    return f"{part:,} of {whole:,} ({part / whole:.1%}, likely {low} to {high}%)"

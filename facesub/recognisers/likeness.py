@@ -1,0 +1,126 @@
+"""How unlike each enrolled subject a face is, on a scale that depends neither on the method nor on their number.
+
+A recogniser says which subject is nearest, but not whether that is near. Its axes keep only what sets the enrolled
+people apart, and what makes a stranger strange lies mostly outside them. So the mismatch is measured beside the
+recogniser, on all that its preprocessing gives.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from facesub.core import parallel
+from facesub.core.arrays import Array, class_means
+from facesub.core.formats import Storable
+from facesub.methods.base import Training
+from facesub.methods.eigenspace import significant
+from facesub.methods.projection import Projection
+from facesub.preprocess.base import Steps
+from facesub.recognisers.samples import Samples
+from facesub.scorers.ranking import by_subject
+
+MOST_MISMATCH = 2.0
+
+_AXES = 200
+_LEARNT_FROM = 800
+_RUN = 4
+_TOTAL_SHARE = 0.1
+_RIDGE = 0.1
+_TINY = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Whitening(Projection):
+    """Shrinks a centred image by `gains` along orthonormal `axes`, and then scales it to unit length.
+
+    The features are its part within the axes, so they are short for an image unlike any that were learnt from.
+    """
+
+    stored_as = "whitening"
+
+    mean: Array
+    axes: Array
+    gains: Array
+
+    @classmethod
+    def of(cls, training: Training) -> "Whitening":
+        """Plays down what varies between one subject's images, such as the light.
+
+        A share of the total scatter is added, since a few images show only some of the ways in which a face varies.
+        """
+        space = training.eigenspace
+        y = space.coefficients(_AXES)
+        own = np.unique(training.labels, return_inverse=True)[1]
+        residuals = y - class_means(y, training.labels)[0][own]
+        scatter, directions = np.linalg.eigh(residuals.T @ residuals + _TOTAL_SHARE * (y.T @ y))
+        ridge = _RIDGE * np.median(scatter[significant(scatter, len(y))])
+        gains = np.sqrt(ridge / (scatter.clip(0) + ridge))
+        return cls(space.mean, space.combined(directions).astype(np.float32), gains)
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.gains)
+
+    def transform(self, x: Array) -> Array:
+        centred = x - self.mean
+        within = centred @ self.axes
+        outside = (_squares(centred) - _squares(within)).clip(0)
+        within *= self.gains
+        return np.asarray(within / np.sqrt(_squares(within) + outside + _TINY))
+
+
+def _squares(rows: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows)[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Directions(Storable):
+    """A gallery after one list of steps: a unit vector for each view of each image, and its subject."""
+
+    stored_as = "directions"
+
+    steps: Steps
+    whitening: Whitening
+    vectors: Array
+    subjects: Array
+
+    @classmethod
+    def of(cls, steps: Steps, training: Samples, gallery: Samples) -> "Directions":
+        whitening = Whitening.of(training.images.training(steps, _modest_sample(training)))
+        features = gallery.features(steps, whitening, every_view=True)
+        vectors = features / np.sqrt(_squares(features) + _TINY)
+        return cls(steps, whitening, vectors, np.repeat(gallery.labels, len(vectors) // len(gallery.labels)))
+
+    def mismatches(self, probes: Samples) -> Array:
+        cosines = probes.features(self.steps, self.whitening) @ self.vectors.T
+        return by_subject(1 - cosines, self.subjects)
+
+
+def _modest_sample(training: Samples) -> Array:
+    """The positions of all the images, or of evenly spaced runs of them, which keep pairs of one subject."""
+    if len(training.positions) <= _LEARNT_FROM:
+        return training.positions
+    in_order = training.positions[np.argsort(training.labels, kind="stable")]
+    starts = np.linspace(0, len(in_order) - _RUN, _LEARNT_FROM // _RUN).astype(int)
+    return np.unique(in_order[starts[:, None] + np.arange(_RUN)])
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness(Storable):
+    stored_as = "likeness"
+
+    front_ends: tuple[Directions, ...]
+
+    @classmethod
+    def of(cls, front_ends: Iterable[Steps], training: Samples, gallery: Samples) -> "Likeness":
+        distinct = list(dict.fromkeys(front_ends))
+        return cls(tuple(parallel.each(lambda steps: Directions.of(steps, training, gallery), distinct)))
+
+    def mismatches(self, probes: Samples) -> Array:
+        """(probes, enrolled subjects in rising order of label): one minus the cosine to the subject's nearest image.
+
+        That is near 0 for an enrolled image and near 1 for an unrelated one. The front ends count equally.
+        """
+        each = [front_end.mismatches(probes) for front_end in self.front_ends]
+        return np.asarray(np.mean(each, axis=0).clip(0, MOST_MISMATCH))
