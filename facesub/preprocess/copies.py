@@ -6,6 +6,7 @@ are then read again and compared closely.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -19,6 +20,7 @@ THUMBNAIL = 16
 
 _LEAST_SIDE = 8
 _NEAR_BLACK = 6 / 255
+_FARTHEST_THUMBNAIL = 0.15
 _BUCKET = 512
 _HALF_WITH_OVERLAP = 0.56
 _FINEST_GRID = 128
@@ -26,14 +28,11 @@ _FINEST_GRID = 128
 
 @dataclass(frozen=True)
 class _Tolerance:
-    """The most that copies differ by, over the whole image and at any one place, in deviations of its greys."""
+    """The most that copies differ by, in deviations of their greys: in thumbnail, over the whole and at one place."""
 
+    thumbnail: float
     overall: float
     local: float
-
-
-_RESAMPLED_OR_LOSSY = _Tolerance(0.06, 0.2)
-_NEITHER = _Tolerance(0.02, 0.1)
 
 
 @dataclass(frozen=True)
@@ -70,30 +69,53 @@ def find_leaders(seen: Glimpses, read: Callable[[int], Array]) -> Array:
         leaders[group] = group[0]
     distinct = leaders == np.arange(len(leaders))
     images = np.flatnonzero(distinct & (seen.contrasts > _NEAR_BLACK * np.median(seen.peaks)))
-    images = images[np.lexsort((seen.losses[images], -seen.sizes[images].prod(axis=1)))]
-    nearest, distances = _nearest_earlier(seen.thumbnails[images])
-    originals = images[nearest]
-    untouched = (seen.sizes[images] == seen.sizes[originals]).all(axis=1) & (seen.losses[images] == 0)
-    # The fewer pixels an image has, the more resampling and compression show in its thumbnail.
-    reach = np.where(untouched, _NEITHER.overall, np.minimum(0.02 + 4 / seen.sizes[images].min(axis=1), 0.15))
-    suspects = np.flatnonzero(distances <= reach)
+    areas = seen.sizes.prod(axis=1)
+    images = images[np.lexsort((seen.losses[images], -areas[images]))]
 
-    def is_copy(k: int, original: int) -> bool:
-        return _same_photo(read(original), read(images[k]), _NEITHER if untouched[k] else _RESAMPLED_OR_LOSSY)
+    def is_copy(image: int, original: int) -> bool:
+        return _same_photo(read(original), read(image), _tolerance(seen, image, original))
 
-    def confirm(k: int) -> bool:
+    # Small copies of two shots can be nearer to each other than to their originals, so larger images come first.
+    larger = np.searchsorted(-areas[images], -areas[images])
+    originals = _confirmed(_suspects(seen, images, larger), is_copy)
+    of_one_size = _suspects(seen, images, np.arange(len(images)))
+    originals |= _confirmed(
+        {i: other for i, other in of_one_size.items() if i not in originals and areas[i] == areas[other]}, is_copy
+    )
+    for image in filter(originals.__contains__, images.tolist()):
+        # Frames of a film are each like the last, and must not all become one photo by way of each other.
+        leader = leaders[originals[image]]
+        if leader == originals[image] or areas[image] < areas[leader] or is_copy(image, leader):
+            leaders[image] = leader
+    return np.asarray(leaders[leaders])
+
+
+def _suspects(seen: Glimpses, images: Array, ahead: Array) -> dict[int, int]:
+    """Each image's likeliest original among so many of the first `images`, if their thumbnails are near enough."""
+    if not ahead.any():
+        return {}
+    nearest, distances = _nearest_ahead(seen.thumbnails[images], ahead)
+    near = np.flatnonzero(distances <= _FARTHEST_THUMBNAIL)
+    pairs = zip(images[near].tolist(), images[nearest[near]].tolist(), distances[near], strict=True)
+    return {i: other for i, other, distance in pairs if distance <= _tolerance(seen, i, other).thumbnail}
+
+
+def _confirmed(suspects: dict[int, int], is_copy: Callable[[int, int], bool]) -> dict[int, int]:
+    def confirm(image: int) -> bool:
         advance()
-        return is_copy(k, originals[k])
+        return is_copy(image, suspects[image])
 
     with progress("Comparing similar images", len(suspects)) as advance:
-        confirmed = suspects[np.array(parallel.each(confirm, suspects.tolist()), bool)]
-    for k in confirmed:
-        # Frames of a film are each like the last, and must not all become one photo by way of each other.
-        leader = leaders[originals[k]]
-        smaller = (seen.sizes[images[k]] != seen.sizes[leader]).any()
-        if leader == originals[k] or smaller or is_copy(k, leader):
-            leaders[images[k]] = leader
-    return np.asarray(leaders[leaders])
+        return dict(compress(suspects.items(), parallel.each(confirm, list(suspects))))
+
+
+def _tolerance(seen: Glimpses, image: int, original: int) -> _Tolerance:
+    """The fewer pixels a copy has, the more its resampling and compression show."""
+    side = int(seen.sizes[image].min())
+    thumbnail = min(0.02 + 4 / side, _FARTHEST_THUMBNAIL)
+    if (seen.sizes[image] != seen.sizes[original]).any():
+        return _Tolerance(thumbnail, 0.065, min(max(0.2, 32 / side), 0.7))
+    return _Tolerance(thumbnail, 0.065, 0.2) if seen.losses[image] else _Tolerance(0.02, 0.02, 0.1)
 
 
 def groups_of(leaders: Array) -> list[list[int]]:
@@ -103,14 +125,14 @@ def groups_of(leaders: Array) -> list[list[int]]:
     return [[leader, *groups[leader]] for leader in sorted(groups)]
 
 
-def _nearest_earlier(thumbnails: Array) -> tuple[Array, Array]:
-    """For each unit row, the nearest row before it and the distance, wherever that is far less than is usual.
+def _nearest_ahead(thumbnails: Array, ahead: Array) -> tuple[Array, Array]:
+    """For each unit row, the nearest of the first `ahead` rows and its distance, wherever that is unusually small.
 
     The rows are halved again and again along their main axis, and only rows in one bucket are compared.
     The halves overlap, so that two rows that are nearly the same stay together in one of them.
     """
     nearest, closeness = np.zeros(len(thumbnails), np.intp), np.full(len(thumbnails), -1.0)
-    pending = [np.arange(len(thumbnails))] if len(thumbnails) else []
+    pending = [np.arange(len(thumbnails))]
     while pending:
         members = pending.pop()
         rows = thumbnails[members].astype(np.float32)
@@ -120,7 +142,7 @@ def _nearest_earlier(thumbnails: Array) -> tuple[Array, Array]:
             pending += [np.sort(order[:half]), np.sort(order[-half:])]
             continue
         rows /= np.linalg.norm(rows, axis=1, keepdims=True)  # half precision has changed their lengths
-        cosines = np.where(np.tri(len(rows), k=-1, dtype=bool), rows @ rows.T, -1)
+        cosines = np.where(members < ahead[members, None], rows @ rows.T, -1)
         best = cosines.max(axis=1)
         nearer = best > closeness[members]
         nearest[members[nearer]] = members[cosines.argmax(axis=1)[nearer]]
