@@ -11,7 +11,8 @@ from skimage.transform import SimilarityTransform, warp
 
 from facesub.datasets.files import File
 from facesub.preprocess import STEPS
-from facesub.preprocess.base import Frame, run_steps
+from facesub.preprocess.base import Frame, Route, run_steps
+from facesub.preprocess.intensity import Equalize
 from facesub.preprocess.lbp import patterns
 from tests.support import decisions, faces, run, write_folder
 
@@ -142,8 +143,25 @@ def test_the_cache_serves_unchanged_images_and_never_stale_ones(monkeypatch):
         lambda data: data[:100],
         lambda data: b"",
     ):
-        for entry in Path("cache").iterdir():
+        for entry in Path("cache").rglob("*.*"):
             entry.write_bytes(damage(entry.read_bytes().ljust(6000)))
         assert decisions(run(**study)) == seen[-1]
     monkeypatch.setenv("FACESUB_CACHE", "eyes/not-a-folder")
     assert decisions(run(**study)) == seen[-1]
+
+
+def test_lists_that_begin_alike_share_their_steps_and_keep_their_own_results(monkeypatch):
+    lists = [["equalize", "mirror", "gabor", "unit_length"], ["equalize", "mirror", "lbp"], ["equalize"], []]
+    front_ends = [[STEPS.parse(step) for step in steps] for steps in lists]
+    alone = [run_steps(steps, Frame(FACE)) for steps in front_ends]
+    calls, apply = [], Equalize.apply
+    monkeypatch.setattr(Equalize, "apply", lambda *arguments: calls.append(1) or apply(*arguments))
+    together = Route(front_ends).run(Frame(FACE))
+    assert len(calls) == 1
+    assert all(np.array_equal(one, views) for one, (views, _) in zip(alone, together, strict=True))
+    assert np.allclose(together[0][1].pixels, alone[2][0])
+
+
+def test_a_normalised_image_skips_csus_steps_after_others_too():
+    steps = [STEPS.parse(step) for step in ("unit_length", "align", "mask", "equalize", "standardize")]
+    np.testing.assert_allclose(run_steps(steps, Frame(FACE, normalised=True))[0], FACE / np.linalg.norm(FACE), 1e-6)

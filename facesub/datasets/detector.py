@@ -126,9 +126,12 @@ class Detector:
 
     def _faces_in(self, image: Array) -> list[tuple[Array, float]]:
         """Each face's five landmarks and score, the surest first."""
-        if not hasattr(self._thread, "networks"):  # a network is slow to change its size, and serves one thread
-            self._thread.networks = lru_cache(maxsize=12)(partial(_network, self._model))
-        _, rows = self._thread.networks(image.shape[::-1]).detect(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
+        # A network serves one thread and is slow to change its size, so some are kept. Large ones take 100 MB.
+        kept = self._thread
+        if not hasattr(kept, "small"):
+            kept.small, kept.large = (lru_cache(number)(partial(_network, self._model)) for number in (8, 1))
+        network = kept.small if max(image.shape) < _SEARCH_SIDES[1] else kept.large
+        _, rows = network(image.shape[::-1]).detect(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
         return [] if rows is None else [(row[4:14:2] + 1j * row[5:14:2], row[14]) for row in rows.astype(float)]
 
 

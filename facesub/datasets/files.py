@@ -1,5 +1,6 @@
 """The files of a folder or a zip archive, under the same names."""
 
+import io
 import os
 import threading
 import zipfile
@@ -58,8 +59,9 @@ def _read_file(path: str, most: int | None) -> bytes:
     size = os.stat(path).st_size  # noqa: PTH116 - pathlib is slow for thousands of files
     if not size:  # a named pipe, too, which would wait for ever to be opened
         return b""
-    with open(path, "rb") as file:  # noqa: PTH123
-        return file.read(_bytes_to_read(path, size, most))
+    wanted = _bytes_to_read(path, size, most)
+    with io.FileIO(path) as file:
+        return file.readall() if wanted == size else file.read(wanted)
 
 
 def _bytes_to_read(place: str, size: int, most: int | None) -> int:

@@ -27,11 +27,12 @@ INSTALL = "pip install 'facesub[detect]'"
 MODEL = "face_detection_yunet_2023mar.onnx"
 URL = f"https://huggingface.co/opencv/face_detection_yunet/resolve/main/{MODEL}"
 SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
+NO_FACE, CLOSE_CALL, UNSURE = "no face", "close call", "unsure"
 
 _MODEL_BYTES = 1 << 26
 _PREVIEW_SIDE = 480
-_CLOSE_CALL = 0.7
-_UNSURE = 0.8
+_RIVAL_SIZE = 0.7
+_SOUND_SCORE = 0.8
 _REMEMBERED = 500_000
 _TABLE_MARK = "# Eyes found by facesub"
 
@@ -48,17 +49,13 @@ class Finding:
     rival: float
 
     @property
-    def close_call(self) -> bool:
-        return self.rival >= _CLOSE_CALL
-
-    @property
     def doubt(self) -> str:
         """Why a person should look at it, if there is a reason."""
         if self.eyes is None:
-            return "no face"
-        if self.close_call:
-            return "close call"
-        return "unsure" if self.score < _UNSURE else ""
+            return NO_FACE
+        if self.rival >= _RIVAL_SIZE:
+            return CLOSE_CALL
+        return UNSURE if self.score < _SOUND_SCORE else ""
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,8 @@ class OnDisk(Stored):
     def without_excluded(self, files: list[File], notes: list[str]) -> list[File]:
         left_out: set[str] = set()
         for pattern in self.exclude:
-            left_out |= (found := excluded((file.name for file in files), [pattern]))
+            found = excluded((file.name for file in files), [pattern])
+            left_out |= found
             notes.append(f"Excluding '{pattern}' leaves out {count(len(found), 'file')}.")
         return [file for file in files if file.name not in left_out]
 

@@ -35,11 +35,8 @@ class Orl(OnDisk):
         positions = [index.find(name) for name in _NAMES]
         if missing := [name for name, at in zip(_NAMES, positions, strict=True) if at is None]:
             raise _refusal(place, f"it lacks {some(missing)}")
-        files = [
-            File(name, found[at].place, found[at].fetch)
-            for name, at in zip(_NAMES, positions, strict=True)
-            if at is not None
-        ]
+        originals = [found[at] for at in positions if at is not None]
+        files = [File(name, file.place, file.fetch) for name, file in zip(_NAMES, originals, strict=True)]
         if not place.is_file() or hashlib.sha256(place.read_bytes()).hexdigest() != ARCHIVE_SHA256:
             _require_official_pixels(place, files)
         notes: list[str] = []
@@ -66,7 +63,8 @@ def _require_official_pixels(place: Path, files: list[File]) -> None:
         with problems.catch():
             pixels = file.read().pixels
             whole = pixels.astype("u1")
-            digest.update(whole.tobytes() if pixels.shape == (112, 92) and (whole == pixels).all() else b"")
+            if pixels.shape == (112, 92) and (whole == pixels).all():
+                digest.update(whole.tobytes())
     if problems.found or digest.hexdigest() != PIXELS_SHA256:
         raise UserError(*_refusal(place, "its pixels differ").problems, *problems.found)
 

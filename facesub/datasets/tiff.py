@@ -2,6 +2,8 @@
 
 import io
 import logging
+import math
+import re
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -14,6 +16,7 @@ from facesub.datasets.picture import grey, grey_of, over_black, require_size, to
 
 _PLAIN_COLOURS = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_NO_CODEC = re.compile("imagecodecs|COMPRESSION.* not supported")
 _MOST_PAGES = 64
 _THUMBNAIL_SHARE = 0.5
 _THUMBNAIL_LEAST_WIDTH = 4
@@ -27,15 +30,17 @@ def read_tiff(data: bytes) -> tuple[Array, bool]:
     with TiffFile(io.BytesIO(data)) as file:
         page = _main_page(file)
         require_size(page.imagewidth, page.imagelength)
-        if page.nbytes > limits.IMAGE_BYTES:
-            raise UserError(f"decodes to {page.nbytes:,} bytes, past the limit of {limits.IMAGE_BYTES:,}.")
+        sample_bytes = page.dtype.itemsize if page.dtype else 1
+        unpacked = math.prod(page.chunked) * math.prod(page.chunks) * sample_bytes  # tiles may overhang the image
+        if unpacked > limits.IMAGE_BYTES:
+            raise UserError(f"decodes to {unpacked:,} bytes, past the limit of {limits.IMAGE_BYTES:,}.")
         _require_whole(page, len(data))
         if page.compression in _JPEG or page.photometric not in _PLAIN_COLOURS:
             return _by_pillow(page, data), page.compression in _JPEG
         try:
             samples = page.asarray(squeeze=False, maxworkers=1)
         except Exception as error:
-            if "imagecodecs" not in str(error):
+            if not isinstance(error, ImportError) and not _NO_CODEC.search(str(error)):
                 raise
             return _by_pillow(page, data), False
         channels_last = np.moveaxis(samples[:, 0], 0, -1).reshape(page.imagelength, page.imagewidth, -1)
@@ -65,7 +70,9 @@ def _stands_for(page: TiffPage, main: TiffPage) -> bool:
 def _require_whole(page: TiffPage, length: int) -> None:
     """tifffile would fill absent strips with zeros."""
     strips = list(zip(page.dataoffsets, page.databytecounts, strict=False))
-    if len(strips) < np.prod(page.chunked) or not all(0 < start < length and size for start, size in strips):
+    if len(strips) < math.prod(page.chunked) or not all(
+        0 < start < length and 0 < size <= limits.IMAGE_BYTES for start, size in strips
+    ):
         raise UserError("is damaged or truncated (some of its strips are missing).")
 
 

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -10,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from facesub.core import parallel
 from facesub.core.arrays import Array
 from facesub.datasets.base import Face
-from facesub.datasets.finding import Finding, preview_of
+from facesub.datasets.finding import CLOSE_CALL, Finding, preview_of
 from facesub.preprocess.base import Frame
 from facesub.preprocess.geometry import Align
 
@@ -21,6 +22,7 @@ _GAP = 8
 _LINE = 15
 _HEADING = 36
 _MOST_FACES = 300
+_LEGIBLE_EYES = 24
 _ALARM = "#c01818"
 _ALIGNED = Align(width=106, height=_SIDE, eyes=(31, 46, 74, 46), antialias=True)
 
@@ -48,8 +50,8 @@ def small_picture(pixels: Array, marks: Array | None = None) -> Image.Image:
 def sheet(title: str, rows: Sequence[Sequence[Tile]]) -> bytes:
     across, down = _SIDE + _GAP, _SIDE + 2 * _LINE + _GAP
     page = Image.new("RGB", (_GAP + COLUMNS * across, _HEADING + len(rows) * down), "white")
-    draw, font = ImageDraw.Draw(page), ImageFont.load_default(11)
-    draw.text((_GAP, _GAP), title, "black", ImageFont.load_default(16))
+    draw, font = ImageDraw.Draw(page), _font(10)
+    draw.text((_GAP, _GAP), title, "black", _font(16))
     for row, tiles in enumerate(rows):
         for column, tile in enumerate(tiles):
             left, top = _GAP + column * across, _HEADING + row * down
@@ -64,11 +66,18 @@ def sheet(title: str, rows: Sequence[Sequence[Tile]]) -> bytes:
     return file.getvalue()
 
 
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Pillow's own font has no accented letters."""
+    import matplotlib
+
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
+
+
 def eyes_sheet(faces: Sequence[Face], findings: Sequence[Finding]) -> bytes:
     """The aligned faces, the doubtful ones first, each of those after its whole photo. Then the least sure."""
 
     def urgency(i: int) -> tuple[bool, bool, float]:
-        return findings[i].eyes is not None, not findings[i].close_call, findings[i].score
+        return findings[i].eyes is not None, findings[i].doubt != CLOSE_CALL, findings[i].score
 
     shown = sorted(range(len(faces)), key=urgency)[:_MOST_FACES]
     tiles = [tile for some in parallel.each(lambda i: _tiles(faces[i], findings[i]), shown) for tile in some]
@@ -80,6 +89,8 @@ def _tiles(face: Face, finding: Finding) -> list[Tile]:
     pixels, factor = preview_of(face.origin)
     if finding.eyes is None:
         return [Tile(small_picture(pixels), face.name, finding.doubt, alarming=True)]
+    if factor > 1 and np.linalg.norm(finding.eyes[1] - finding.eyes[0]) < factor * _LEGIBLE_EYES:
+        pixels, factor = face.origin.read().pixels, 1
     eyes = np.maximum((finding.eyes + 0.5) / factor - 0.5, 0)
     aligned = small_picture(_ALIGNED.apply(Frame(pixels, eyes)).pixels)
     if not finding.doubt:

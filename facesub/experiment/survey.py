@@ -10,6 +10,7 @@ from facesub.core.document import Block, Table
 from facesub.core.errors import Problems, count, some
 from facesub.core.grouping import grouped
 from facesub.datasets.base import Catalogue
+from facesub.datasets.finding import NO_FACE
 from facesub.datasets.synthetic import credit_of, title_of
 from facesub.experiment.sheets import COLUMNS, Tile, sheet, small_picture
 from facesub.preprocess.base import Steps, run_steps
@@ -80,7 +81,7 @@ class Survey:
                 name = face.name.rpartition("/")[2]
                 before.append(Tile(small_picture(frame.pixels), name, subject))
                 if i in located.faceless:
-                    after.append(Tile(before[-1].picture, name, "no face", alarming=True))
+                    after.append(Tile(before[-1].picture, name, NO_FACE, alarming=True))
                 else:
                     after.append(Tile(small_picture(run_steps(steps, frame)[0]), name, "preprocessed"))
             rows += [before, after] if steps else [before]

@@ -13,7 +13,7 @@ from facesub.core.arrays import Array
 from facesub.core.errors import UserError, count, some
 from facesub.core.grouping import grouped
 from facesub.datasets.base import Catalogue, Face
-from facesub.datasets.finding import CorrectedEyes, FoundEyes, find_faces
+from facesub.datasets.finding import CLOSE_CALL, UNSURE, CorrectedEyes, FoundEyes, find_faces
 from facesub.datasets.names import odd_ones_out
 from facesub.preprocess import border
 from facesub.preprocess.base import Frame, Route, Steps
@@ -23,6 +23,10 @@ from facesub.preprocess.reading import Reading, checked, identity_of, is_blank
 __all__ = ["Loaded", "Loader", "Located", "checked", "identity_of", "is_blank", "locate_eyes"]
 
 _NAMED = 100
+_DOUBTS = {
+    CLOSE_CALL: "It is a close call in {}, where the largest of several faces of about one size is used",
+    UNSURE: "The detector is unsure of the face, which may be dark, hidden or not upright, in {}",
+}
 
 
 @dataclass(frozen=True)
@@ -89,11 +93,10 @@ def _detected(faces: Sequence[Face], source: FoundEyes) -> Located:
     findings = find_faces([face.origin for face in faces], source.detector)
     faceless = frozenset(i for i, finding in enumerate(findings) if finding.eyes is None)
     notes = []
-    if close := [face.name for face, finding in zip(faces, findings, strict=True) if finding.close_call]:
-        notes.append(
-            f"A close call in {count(len(close), 'image')} with several faces of about one size, of which the largest "
-            f"is used: {some(close, _NAMED)}. Check them with 'facesub data eyes'."
-        )
+    for doubt, wording in _DOUBTS.items():
+        if names := [face.name for face, finding in zip(faces, findings, strict=True) if finding.doubt == doubt]:
+            found = wording.format(count(len(names), "image"))
+            notes.append(f"{found}: {some(names, _NAMED)}. Check the eyes with 'facesub data eyes'.")
     return Located([finding.eyes for finding in findings], True, faceless, notes)
 
 

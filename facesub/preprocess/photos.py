@@ -17,11 +17,11 @@ _LEAST_SIDE = 120
 _PHOTO_SIDE = 240
 _LANDSCAPE = 1.15
 _SMALL_FACE = 0.21
-_WANDERING = 0.15
+_WANDERING = 0.35
 
 
 def looks_uncropped(catalogue: Catalogue, detector: Path | None = None) -> bool:
-    """Judged from a few images: their faces are small, or stand in different places.
+    """Judged from a few images: their faces are small or stand in different places, or they are not cut alike.
 
     Nothing is downloaded. Without the extra or the detector's file, images count as photos if they are large,
     or wider than they are high.
@@ -42,4 +42,5 @@ def looks_uncropped(catalogue: Catalogue, detector: Path | None = None) -> bool:
     share = np.median([np.linalg.norm(eyes[1] - eyes[0]) / np.sqrt(size.prod()) for eyes, size in found])
     places = np.array([eyes / size for eyes, size in found])
     wandering = np.median(np.linalg.norm(places - np.median(places, axis=0), axis=2)) / share
-    return bool(share < _SMALL_FACE or wandering > _WANDERING)
+    cut_alike = 2 * len(np.unique(sizes, axis=0)) <= len(sizes)
+    return bool(share < _SMALL_FACE or wandering > _WANDERING or not cut_alike)
