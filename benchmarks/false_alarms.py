@@ -85,6 +85,7 @@ DESIGNS = {
     "Rank 5": Design(40, 10, 2, 6, noise=0.8, rank=5),
     "Real faces, 20 subjects": Design(20, 10, 5, 6, worlds=tuple(REAL_WORLDS)),
     "Real faces, one gallery image": Design(30, 10, 1, 10, worlds=tuple(REAL_WORLDS)),
+    "3 splits": Design(40, 10, 6, 3),
 }
 
 

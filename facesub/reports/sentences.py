@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import median
 
 from facesub.core.errors import count
 from facesub.reports.rates import percent
@@ -48,8 +49,7 @@ def sentence(comparison: Comparison) -> str:
 
 def outlook(undecided: Sequence[Comparison]) -> str:
     """How large a difference the study could have seen, and what would let it see a smaller one."""
-    most_need_splits = 2 * sum(c.precision.needs_splits for c in undecided) > len(undecided)
-    remedy = f"more {'splits' if most_need_splits else 'subjects'} would help most"
+    remedy = _remedy(median(c.precision.from_splits for c in undecided))
     sizes = [size for c in undecided if (size := c.detectable) is not None]
     if not sizes:
         subjects = count(undecided[0].precision.subjects, "subject")
@@ -57,6 +57,14 @@ def outlook(undecided: Sequence[Comparison]) -> str:
     span = " to ".join(dict.fromkeys(f"{100 * size:.1f}" for size in (min(sizes), max(sizes))))
     more = " or more" if len(sizes) < len(undecided) else ""
     return f"This study could have seen a difference of about {span} points{more}; {remedy}."
+
+
+def _remedy(from_splits: float) -> str:
+    if from_splits > 1 / 2:
+        return "more splits would help most"
+    if from_splits > 1 / 4:
+        return "more subjects would help most, and more splits too"
+    return "more subjects would help most"
 
 
 def warnings(comparisons: Sequence[Comparison]) -> list[str]:

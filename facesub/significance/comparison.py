@@ -18,13 +18,16 @@ POWER = 0.8
 
 @dataclass(frozen=True)
 class Precision:
-    """How well a difference was measured: its standard error and degrees of freedom, on so many images."""
+    """How well a difference was measured: its standard error and degrees of freedom, on so many images.
+
+    `from_splits` is the share of its variance that more splits would remove.
+    """
 
     error: float
     freedom: float
     subjects: int
     images: int
-    needs_splits: bool
+    from_splits: float
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,7 @@ class _Findings:
     bounds: tuple[Array, Array]
     error: Array
     freedom: Array
-    needs_splits: Array
+    from_splits: Array
     others: dict[str, Array]
 
 
@@ -100,7 +100,7 @@ class _Batch:
                 rate_b=float(rates_b[i]),
                 low=lows[i],
                 high=highs[i],
-                precision=Precision(float(found.error[i]), float(found.freedom[i]), *size, bool(found.needs_splits[i])),
+                precision=Precision(float(found.error[i]), float(found.freedom[i]), *size, float(found.from_splits[i])),
                 remarks=self.shared.remarks,
                 alpha=self.settings.alpha,
                 held_to=1,
@@ -117,7 +117,7 @@ class _Batch:
             bounds=(centre - half_width, centre + half_width),
             error=error,
             freedom=np.full(len(error), 1e9),
-            needs_splits=np.zeros(len(error), bool),
+            from_splits=np.zeros(len(error)),
             others={},
         )
 
@@ -132,9 +132,9 @@ class _Batch:
         # Folds probe each image once however many there are, so more of them would not average its luck.
         images_recur = decisions.distinct_probes < len(decisions.split)
         removable = estimate.between_splits if images_recur else estimate.splits
-        needs_splits = (removable > estimate.error**2 / 2) & (estimate.least_p < alpha)
+        from_splits = np.where(estimate.least_p < alpha, removable / estimate.error**2, 0)
         bounds = difference_bounds(estimate, decisions, alpha)
-        return _Findings(SUBJECT_T, estimate.p, bounds, estimate.error, estimate.freedom, needs_splits, others)
+        return _Findings(SUBJECT_T, estimate.p, bounds, estimate.error, estimate.freedom, from_splits, others)
 
 
 def _training_size(entry: Entry) -> float:
