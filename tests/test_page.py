@@ -8,6 +8,7 @@ import subprocess
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import numpy as np
@@ -20,7 +21,7 @@ from facesub.reports.methods_paragraph import methods_paragraph
 from facesub.reports.page import write_page
 from facesub.reports.private import without_folders
 from facesub.reports.study import Study
-from tests.support import BASE, ROOT, SMALL, array_set, faces, rows
+from tests.support import BASE, ROOT, SMALL, array_set, config, faces, rows
 
 CHINESE, HINDI = "特征脸方法", "हिन्दी विधि"
 LONG = "a label that goes on for much longer than any legend or axis would like it to"
@@ -129,9 +130,8 @@ def test_values_show_on_focus_and_on_hover(opened, folder):
     opened.keyboard.press("Escape")
     assert opened.inner_text("#tip") == ""
     opened.locator("#figure-differences .values path").nth(1).hover()
-    assert (
-        f"by {100 * float(rows(folder / 'figures/differences.csv')[1]['difference']):.2f} points"
-        in opened.inner_text("#tip")
+    assert f"+{100 * float(rows(folder / 'figures/differences.csv')[1]['difference']):.2f} points" in opened.inner_text(
+        "#tip"
     )
 
 
@@ -156,6 +156,19 @@ def test_downloads_are_the_files_and_the_tables(opened, folder):
     table = rows(Path(download.value.path()).read_text("utf-8-sig"))
     assert [row["Method"] for row in table] == [CHINESE, HINDI, LONG, MARKUP]
     assert opened.locator(".table a", has_text="LaTeX").count() == opened.locator("table").count()
+
+
+def test_the_latex_downloads_compile(cli):
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
+    cli("run", config(method=["pca", {"kind": "nmf", "label": "a_b%"}]), "--out=out", "--no-photos")
+    links = re.findall(r'href="data:application/x-tex[^,]*,([^"]*)', Path("out/report.html").read_text("utf-8"))
+    assert len(links) > 5
+    tables = "\\clearpage\n".join(unquote(html.unescape(link)) for link in links)
+    source = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + tables + r"\end{document}"
+    Path("t.tex").write_text(source, encoding="utf-8")
+    result = subprocess.run(["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "t.tex"], capture_output=True)
+    assert result.returncode == 0, result.stdout[-800:]
 
 
 def test_a_table_that_scrolls_says_so_and_dark_charts_have_light_text(opened):
@@ -232,10 +245,18 @@ def test_a_perfect_run_gets_sentences_and_no_folder_is_named(tmp_path):
     assert tmp_path.name not in Path("page/report.html").read_text("utf-8")
 
 
+def test_a_run_is_kept_if_its_figures_cannot_be_drawn(cli, monkeypatch):
+    Path("vl_convert.py").write_text("raise MemoryError")
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()))
+    assert "vl-convert stopped" in cli("run", config(), "--out=out").stderr
+    assert "Rate against rank" in words("out/report.html")
+    assert {path.suffix for path in Path("out/figures").iterdir()} == {".csv", ".npz"}
+
+
 def test_time_and_convergence_come_from_the_fits():
     run = facesub.run(BASE)
     first, second = run.provenance["fits"]
-    traced = first | {"seconds": 1, "iterations": 9, "curve": [[0, 8.0], [4, 3.0], [9, 2.5]]}
+    traced = first | {"seconds": 1, "reused": False, "iterations": 9, "curve": [[0, 8.0], [4, 3.0], [9, 2.5]]}
     fits = [traced, second | {"seconds": 2, "iterations": 21, "converged": False, "reused": True}]
     text = drawn(replace(run, provenance=run.provenance | {"fits": fits}))
     assert "pca 2 1.500 3.000 15 1 of 2" in text

@@ -33,7 +33,7 @@ def differences(lineup: Lineup, standings: Sequence[Standing]) -> Figure:
     for standing in standings:
         rivals = rivals_of(standing)
         cut |= len(rivals) > _MOST_RIVALS
-        lead = f"{lineup.name(standing.leader)} leads…"
+        lead = f"{lineup.name(standing.leader)} compared with…"
         title = f"{standing.title}: {lead}" if standing.title else lead
         panels[title] = [_span(lineup, c) for c in rivals[:_MOST_RIVALS]]
         for c in rivals:
@@ -58,7 +58,7 @@ def differences(lineup: Lineup, standings: Sequence[Standing]) -> Figure:
 
 def _span(lineup: Lineup, c: Comparison) -> Span:
     verdict = "significant" if c.winner else "undecided"
-    says = f"{lineup.name(c.b)} by {percent(c.difference)} points ({points(c.low)} to {points(c.high)}), {verdict}"
+    says = f"{lineup.name(c.b)}: {points(c.difference)} points ({points(c.low)} to {points(c.high)}), {verdict}"
     colour = lineup.style(c.b.cell.method).colour
     value, low, high = (round(100 * share, 3) for share in (c.difference, c.low, c.high))
     return Span(marked(lineup.name(c.b), [c.b]), colour, value, low, high, percent(c.difference), says, bool(c.winner))

@@ -233,13 +233,14 @@ def spans(panels: Mapping[str, Sequence[Span]], axis: Axis) -> Spec:
     x_scale, x_axis = _panel_axis("x", "bottom", [0, _signal("breadth")])
     y_scale = {"name": "y", "domain": [0, 1], "range": [0, _signal("parent.height")]}
     x, y, colour = _on("x", "value"), {"field": "y"}, {"field": "colour"}
+    off_zero = _signal("max(0, 18 - scale('x', datum.value) + scale('x', 0))")
     inside = _signal("datum.filled ? datum.colour : 'white'")
     marks = [
         _mark("rule", None, x={"scale": "x", "value": 0}, y=0, y2=_signal("parent.height"), stroke=_INK),
         _row_label("rows", y, margin),
         _mark("rule", "rows", x=_on("x", "low"), x2=_on("x", "high"), y=y, stroke=colour, strokeWidth=3),
         _mark("symbol", "rows", "values", x=x, y=y, stroke=colour, fill=inside, strokeWidth=2, size=100),
-        _mark("text", "rows", x=x, y=y, dy=-9, text={"field": "text"}, align="center", fontSize=12),
+        _mark("text", "rows", x=x, y=y, dy=-9, text={"field": "text"}, align="center", fontSize=12, dx=off_zero),
     ]
     each_panel = _each("panels", "rows", "rows") | {
         "title": {"text": _signal("parent.title"), "frame": "bounds"},

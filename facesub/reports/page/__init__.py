@@ -1,10 +1,11 @@
 """report.html, one self-contained page, and its figures as files."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from facesub.reports.figures.files import layout_process, save_figures
+from facesub.reports.figures.files import Layout, save_figures
 from facesub.reports.figures.lineup import Lineup
 from facesub.reports.page import answer, effort, failures, overview, thresholds
 from facesub.reports.page.parts import figures_in, paged
@@ -17,7 +18,7 @@ from facesub.reports.verification import FALSE_ACCEPTS, Errors
 def write_page(study: Study, folder: Path, photos: bool = True, false_accepts: Sequence[float] = FALSE_ACCEPTS) -> None:
     """The page about one run, with figures/ and verification.csv beside it."""
     (run,) = study.runs
-    with layout_process() as layout:
+    with closing(Layout()) as layout:
         lineup = Lineup(study)
         verification = Errors.of(study.entries, open_set=False, false_accepts=false_accepts)
         open_set = Errors.of(study.entries, open_set=True, false_accepts=false_accepts)

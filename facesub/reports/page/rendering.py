@@ -76,6 +76,8 @@ def _rows_file(download: Download) -> str:
 
 def _figure_files(figure: Figure, folder: Path) -> dict[str, str]:
     path = folder / figure.name
+    if not path.with_suffix(".svg").exists():
+        return {}
     svg, pdf = (path.with_suffix(suffix).read_bytes() for suffix in (".svg", ".pdf"))
     # The page shows these pictures anyway, so its script puts them back.
     frame = re.sub(rb'(<image [^>]*href=")[^"]*', rb"\1", svg)
