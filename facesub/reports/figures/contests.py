@@ -33,7 +33,7 @@ def differences(lineup: Lineup, standings: Sequence[Standing]) -> Figure:
     for standing in standings:
         rivals = rivals_of(standing)
         cut |= len(rivals) > _MOST_RIVALS
-        lead = f"{lineup.name(standing.leader)} compared with…"
+        lead = f"{lineup.name(standing.leader)} against…"
         title = f"{standing.title}: {lead}" if standing.title else lead
         panels[title] = [_span(lineup, c) for c in rivals[:_MOST_RIVALS]]
         for c in rivals:
