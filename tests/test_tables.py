@@ -63,6 +63,10 @@ def test_the_papers_table_comes_in_every_format(cli, two_sets):
     }
     assert len(rows(forms["csv"])) == forms["html"].count("‡<") == forms["text"].count("‡") - 1 == 8
     assert all("chosen on the probes" in row["notes"] for row in rows(forms["csv"]))
+    assert {(row["run"], row["data"]) for row in rows(forms["csv"])} == {
+        ("drawn", "synthetic faces"),
+        ("photos", "<b>&_"),
+    }
     assert "<b>" not in forms["html"]
     assert forms["html"].count('colspan="2"') == 3
 

@@ -20,9 +20,10 @@ def paper_tables(entries: Sequence[Entry], ranks: Sequence[int]) -> list[Table]:
 
 
 def paper_rows(entries: Sequence[Entry], ranks: Sequence[int]) -> Iterator[dict[str, Any]]:
-    """The same results for a CSV file."""
+    """The same results for a CSV file, each with its data set's title."""
     for study in _studies(entries, ranks):
-        yield from study.summary()
+        titles = {run.name: run.data.title for run in study.runs}
+        yield from ({"data": titles[row["run"]]} | row for row in study.summary())
 
 
 def _studies(entries: Sequence[Entry], ranks: Sequence[int]) -> Iterator[Study]:

@@ -30,7 +30,8 @@ def named_runs(given: Sequence[Run | str | os.PathLike[str]]) -> dict[str, Run]:
         names = [source.name if isinstance(source, Run) else Path(source).resolve().name for source in given]
     named = {}
     for position, (name, run) in enumerate(zip(names, runs, strict=True), 1):
-        named[name if names.count(name) == 1 else f"{name} #{names[:position].count(name)}"] = run
+        distinct = name if names.count(name) == 1 else f"{name} #{names[:position].count(name)}"
+        named[distinct] = run if distinct == run.name else replace(run, name=distinct)
     return named
 
 
