@@ -86,10 +86,11 @@ def _summary(lineup: Lineup, entry: Entry) -> list[Part]:
     worst = [(subject, times) for subject, times in decisions.errors.most_common(3) if times > 1]
     if worst and len(decisions.errors) > len(worst):
         share = sum(times for _, times in worst) / errors
-        facts.append(f"{share:.0%} of the errors fall on {listed(names[subject] for subject, _ in worst)}.")
+        people = listed(names[subject] for subject, _ in worst)
+        facts.append(f"{share:.0%} of the errors fall on {count(len(worst), 'person', 'people')}: {people}.")
     if decisions.confusions and decisions.confusions[0][2] > 1:
         subject, rival, times = decisions.confusions[0]
-        facts.append(f"The commonest is to take {names[subject]} for {names[rival]} ({times}×).")
+        facts.append(f"The commonest is to take person {names[subject]} for person {names[rival]} ({times}×).")
     return [Lead(lead), " ".join(facts)]
 
 
