@@ -45,8 +45,8 @@ class _Point:
 @parallel.one_blas_thread()
 def objective(w: Array, x: Array) -> float:
     """The mean over samples of Σᵢ 2 log(2 cosh(uᵢ/2)) with u = W x, minus log |det W|."""
-    size = np.abs(parallel.matmul(w, x))
-    return float((size + 2 * np.log1p(np.exp(-size))).sum() / x.shape[1] - np.linalg.slogdet(w)[1])
+    magnitude = np.abs(parallel.matmul(w, x))
+    return float((magnitude + 2 * np.log1p(np.exp(-magnitude))).sum() / x.shape[1] - np.linalg.slogdet(w)[1])
 
 
 @parallel.one_blas_thread()
@@ -167,11 +167,11 @@ def _evaluate(w: Array, halves: list[Array]) -> _Point:
 
 def _sum_log_cosh(v: Array, tanh: Array) -> float:
     """Σ log(2 cosh v) = Σ |v| − log((1 + |tanh v|) / 2), with one logarithm per product of `_FOLD` terms."""
-    size, factor = np.abs(v).ravel(), np.abs(tanh).ravel()
+    magnitude, factor = np.abs(v).ravel(), np.abs(tanh).ravel()
     factor += 1
     cut = v.size - v.size % _FOLD
-    folded = size[:cut].reshape(_FOLD, -1).sum(axis=0) - np.log(factor[:cut].reshape(_FOLD, -1).prod(axis=0))
-    rest = size[cut:] - np.log(factor[cut:])
+    folded = magnitude[:cut].reshape(_FOLD, -1).sum(axis=0) - np.log(factor[:cut].reshape(_FOLD, -1).prod(axis=0))
+    rest = magnitude[cut:] - np.log(factor[cut:])
     return float(folded.sum(dtype=np.float64) + rest.sum(dtype=np.float64) + v.size * np.log(2))
 
 

@@ -187,9 +187,9 @@ def encode(x: Array, basis: Array) -> Array:
         return codes
     # A few pixels may leave the codes ill determined, and cost little in double precision.
     precision = np.float64 if pixels <= _FEW_PIXELS else np.float32
-    size = np.maximum(basis.sum(axis=1, dtype=np.float64), TINY)
+    part_sums = np.maximum(basis.sum(axis=1, dtype=np.float64), TINY)
     # Images and basis rows are scaled to a mean of one, so that an image's codes sum to one.
-    b = np.maximum(_kept(basis, lit, axis=1) * (pixels / size[:, None]), FLOOR**2).astype(precision)
+    b = np.maximum(_kept(basis, lit, axis=1) * (pixels / part_sums[:, None]), FLOOR**2).astype(precision)
     fixed, k = Fixed(b, 1 / b.mean(axis=0)), len(b)
     sample = _spread(pixels, k).astype(int)
     # Where Newton's k×k systems cost more than the pixels do, the fit's cheaper steps go first.
@@ -206,7 +206,7 @@ def encode(x: Array, basis: Array) -> Array:
         start.improve(factors.divergence_step, fixed, _MOMENTUM, rough_steps)
         parts = parallel.blocks(len(images), factors.BLOCK_VALUES // k**2)  # every image carries a Hessian
         found = [_newton(images[part], fixed, start.value.T[part], sample) for part in parts]
-        codes[rows][seen] = np.vstack(found) * mass[seen] / size
+        codes[rows][seen] = np.vstack(found) * mass[seen] / part_sums
 
     parallel.each(solve, factors.blocks(len(x), pixels))
     return codes
