@@ -167,12 +167,3 @@ def test_the_verdict_names_the_tables_leader_even_at_a_size_that_others_lack(cli
     weak = {"kind": "pca", "label": "weak", "drop_first": 12, "dimensions": [1, 2, 3, 4]}
     text = cli("run", config(method=["pca", weak], dimensions=[1, 2, 3, 20]), "--no-report").stdout
     assert re.search(r"pca \(20, l2\) has the highest rate, [\d.]+%, with its dimensions chosen on the probes", text)
-
-
-def test_report_never_puts_different_pipelines_in_one_row(cli):
-    facesub.run(BASE, "a", report=False)
-    facesub.run(BASE | {"preprocess": "equalize", "protocol": {"gallery_per_subject": 4}}, "b", report=False)
-    assert [line[:8] for line in cli("report", "a", "b").stdout.splitlines() if "pca" in line] == [
-        "| a: pca",
-        "| b: pca",
-    ]

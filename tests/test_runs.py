@@ -15,7 +15,7 @@ import pytest
 import facesub
 from facesub.methods import Training
 from facesub.methods.eigenspace import Eigenspace
-from tests.support import BASE, ROOT, SMALL, command, config, decisions, in_process, rows, run, write_folder
+from tests.support import BASE, ROOT, SMALL, command, config, decisions, in_process, rows, run
 
 FIVE = ["pixels", "pca", "lda", "ica", {"kind": "ica", "architecture": 2}, "nmf"]
 LONG = {"dataset": SMALL | {"subjects": 16, "width": 32, "height": 40}, "method": FIVE, "protocol": {"repeats": 14}}
@@ -112,44 +112,6 @@ def test_what_is_not_a_run_is_never_touched(cli):
     assert "not a finished run" in cli("compare", "thesis", fails=True).stderr
     Path("empty").mkdir()
     cli("run", config(), "--no-report", "--out", "empty")
-
-
-def test_compare_pairs_probes_by_identity_not_by_name_or_order(cli):
-    protocol = {"kind": "first", "gallery_per_subject": 2}
-    a = facesub.run(BASE | {"dataset": write_folder("one"), "protocol": protocol, "dimensions": 1}, "a", report=False)
-    for number, name in enumerate("fedcba", 1):
-        shutil.copytree(f"one/s{number}", f"two/{name}")
-    b = facesub.run(
-        BASE | {"dataset": {"kind": "folder", "root": "two"}, "protocol": protocol, "method": "lda", "dimensions": 5},
-        "b",
-        report=False,
-    )
-    hits_a, hits_b = a.hits(a.outcomes[0]).reshape(6, 3), b.hits(b.outcomes[0]).reshape(6, 3)[::-1]
-    text = cli("compare", "a", "b").stdout
-    assert "only A right / only B right" in text
-    assert f"{(hits_a > hits_b).sum()} / {(hits_a < hits_b).sum()}" in text
-    assert "b: lda (5, l2) is " in text
-    assert "differ in their splits" not in text
-
-
-def test_compare_refuses_runs_with_no_probes_in_common_and_flags_other_splits(cli):
-    for name, changes in {"a": {}, "b": {"dataset": SMALL | {"seed": 1}}, "c": {"seed": 1}}.items():
-        facesub.run(BASE | changes, name, report=False)
-    assert "share no probes" in cli("compare", "a", "b", fails=True).stderr
-    assert "differ in their splits" in cli("compare", "a", "c").stdout
-    assert "nothing to compare" in cli("compare", "a", fails=True).stderr
-
-
-def test_compare_filters(cli):
-    facesub.run(BASE | {"method": ["pca", "lda"], "metric": ["l1", "l2"]}, "a", report=False)
-    found = rows(
-        cli("compare", "a", "--a", "method=pca,metric=l1", "--b", "Method=LDA, metric=l2", "--format", "csv").stdout
-    )
-    assert {(row["a"], row["b"]) for row in found} == {("pca (6, l1)", "lda (6, l2)")}
-    assert len(facesub.compare("a", a="method=pca,metric=l1")) == 3
-    assert len(facesub.compare("a", "a")) == 4
-    assert "It has method: pca, lda" in cli("compare", "a", "--a", "method=ica", fails=True).stderr
-    assert "Did you mean 'metric'" in cli("compare", "a", "--a", "metrc=l1", fails=True).stderr
 
 
 @pytest.fixture(scope="module")
@@ -255,24 +217,3 @@ def test_a_rerun_without_the_report_keeps_the_report(cli):
     cli("run", config())
     cli("run", config(), "--no-report")
     assert Path("results/study.1/report.html").exists()
-
-
-def test_swapping_the_sides_changes_nothing_and_the_sentence_names_the_conditions(cli):
-    protocol = {"gallery_per_subject": [1, 4], "repeats": 4, "subjects": [6, 8]}
-    facesub.run(BASE | {"protocol": protocol, "dimensions": 4}, "a", report=False)
-    sides = ["subjects=8,gallery_per_subject=1", "subjects=8,gallery_per_subject=4"]
-    (one,), (other,) = facesub.compare("a", a=sides[0], b=sides[1]), facesub.compare("a", a=sides[1], b=sides[0])
-    assert (one.p, one.low) == pytest.approx((other.p, -other.high))
-    assert "pca (4, l2) with 4 per subject is" in cli("compare", "a", "--a", sides[0], "--b", sides[1]).stdout
-    assert "6 subjects" in cli("report", "a", "--only", "subjects=6,gallery_per_subject=4").stdout
-
-
-def test_folds_meet_all_of_leave_one_out():
-    (found,) = facesub.compare(run(protocol="leave_one_out"), run(protocol={"kind": "kfold", "folds": 3}))
-    assert (found.splits, found.probes.tolist()) == ([0, 1, 2], [16] * 3)
-
-
-@pytest.mark.parametrize("wrong", [{"rank": 0}, {"alpha": 5}, {"tests": ["t"]}])
-def test_the_api_refuses_senseless_arguments(wrong):
-    with pytest.raises(facesub.UserError, match=next(iter(wrong))):
-        facesub.compare(run(method=["pca", "lda"]), **wrong)

@@ -45,7 +45,6 @@ class Folder(OnDisk):
     """A folder or zip archive, with a folder for each subject or the subject in each file's name."""
 
     kind = "folder"
-    travelling = ("eyes",)
     root: Location = option(..., "The folder or zip archive.")
     subject: Annotated[str, AfterValidator(_one_group)] | None = option(
         None,

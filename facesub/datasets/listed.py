@@ -40,7 +40,6 @@ class Listed(OnDisk):
     """A CSV or text file with an image's path and its subject on each row. Further columns are attributes."""
 
     kind = "list"
-    travelling = ("eyes",)
     root: Location = option(..., "The file. Its paths are relative to it.")
     subject: str | None = option(None, "The title of the subjects' column, where that is unclear.")
 

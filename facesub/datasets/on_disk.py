@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -24,6 +24,8 @@ else:
 
 class OnDisk(Stored):
     """The options of every data set made of image files."""
+
+    travelling: ClassVar[tuple[str, ...]] = ("eyes",)
 
     eyes: EyesSource | None = option(
         None,

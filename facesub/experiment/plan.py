@@ -12,7 +12,7 @@ from facesub.core.arrays import Array
 from facesub.core.errors import Problems, UserError, count, some
 from facesub.core.grouping import grouped
 from facesub.datasets.base import Catalogue
-from facesub.datasets.synthetic import CREDIT as SYNTHETIC_CREDIT
+from facesub.datasets.synthetic import credit_of, title_of
 from facesub.experiment import feasibility
 from facesub.experiment.backdrop import backdrop_note
 from facesub.experiment.config.family import Variant
@@ -205,14 +205,11 @@ class _Planner:
 
     def _data(self, loaded: Loaded) -> Data:
         catalogue, synthetic = self.catalogue, bool(loaded.synthetic.any())
-        title, credit = catalogue.title, catalogue.credit
-        if synthetic and "synthetic" not in title:
-            title = f"{'synthetic' if loaded.synthetic.all() else 'partly synthetic'} {title}"
+        title, credit = title_of(catalogue, loaded.synthetic), credit_of(catalogue, loaded.synthetic)
         fingerprint = xxhash.xxh3_128_hexdigest(
             "".join(loaded.identities).encode() + self.labels.astype("<i8").tobytes()
         )
         names = [face.name for face in catalogue.faces]
-        credit = SYNTHETIC_CREDIT if loaded.synthetic.all() else credit
         known = dict.fromkeys(key for face in catalogue.faces for key in face.attributes)
         attributes = {key: [face.attributes.get(key, "") for face in catalogue.faces] for key in known}
         identities = list(loaded.identities)

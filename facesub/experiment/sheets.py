@@ -2,8 +2,8 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -66,11 +66,12 @@ def sheet(title: str, rows: Sequence[Sequence[Tile]]) -> bytes:
     return file.getvalue()
 
 
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Pillow's own font has no accented letters."""
-    import matplotlib
-
-    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Pillow's own font has no accented letters, so one of the system's comes first."""
+    for name in ("DejaVuSans.ttf", "arial.ttf", "Arial.ttf"):
+        with suppress(OSError):
+            return ImageFont.truetype(name, size)
+    return ImageFont.load_default(size)
 
 
 def eyes_sheet(faces: Sequence[Face], findings: Sequence[Finding]) -> bytes:

@@ -73,7 +73,7 @@ def _verdicts(lineup: Lineup, standing: Standing) -> list[str]:
     if beaten:
         sentences.append(f"It is significantly better than {_some(beaten)}.")
     if undecided:
-        sentences.append(f"It is undecided against {_some(undecided)}: a tie, as far as this study can tell.")
+        sentences.append(f"It is undecided against {_some(undecided)}: this study cannot tell which is better.")
     if standing.swept:
         sentences.append("Its number of dimensions was chosen on the probes, which flatters it.")
     if (family := standing.leader.cell.get("family")) and any(c.b.cell.get("family") == family for c in rivals):
