@@ -99,9 +99,7 @@ def _table(model: "Model", answers: Sequence["Identification"], threshold: float
     header = ["Image", "Decision", "Best match", score.capitalize(), "Next matches", "Remark"]
     used = [i for i in range(len(header)) if any(line[i] for line in lines)]
 
-    legend = (
-        ["The mismatch is near 0 for an enrolled photo and near 1 for an unrelated face."] if model.likeness else []
-    )
+    legend = [model.forecast.scale] if model.forecast else []
     if threshold is None or threshold == math.inf:
         legend.append("There is no threshold, so strangers are named too.")
     else:

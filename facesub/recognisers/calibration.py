@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from facesub.recognisers.tuning import FOLDS, inner_folds
 
 _USUAL_FALSE_ACCEPTS = 0.05
 _MOST_REJECTED = 1 / 3
+_LEAST_SHARE_OF_ROOM = 0.2
 _LEAST_KNOWN = 5
 _LEAST_PEOPLE = 3
 _ENOUGH_IMAGES = 500
@@ -37,20 +39,14 @@ class Known:
 
 @dataclass(frozen=True)
 class Strangers:
-    """Each held-out image's least mismatch. They show so many `people`, of whom the model enrols `enrolled`."""
+    """Each held-out image's least mismatch. They show so many `people`, and the model has so many `enrolled`."""
 
     mismatches: Array
     people: int
     enrolled: int
 
 
-def calibrate(fitted: Fitted, training: Samples, gallery: Samples, seed: Seed, false_accepts: float) -> Forecast:
-    trial = _Trial(fitted, training, gallery, seed)
-    wanted = _ENOUGH_ADMITTED / false_accepts if false_accepts else math.inf
-    return forecast(trial.known(), trial.strangers(max(_ENOUGH_IMAGES, wanted)), false_accepts)
-
-
-def forecast(known: Known, strangers: Strangers, false_accepts: float) -> Forecast:
+def forecast_from(known: Known, strangers: Strangers, false_accepts: float) -> Forecast:
     limit = threshold_for(known, strangers, false_accepts) if strangers.people >= _LEAST_PEOPLE else None
     applied = math.inf if limit is None else limit
     accepted = known.mismatches <= applied
@@ -64,7 +60,13 @@ def forecast(known: Known, strangers: Strangers, false_accepts: float) -> Foreca
         strangers=len(strangers.mismatches),
         admitted=int((strangers.mismatches <= applied).sum()),
         people=strangers.people,
+        usual_known=_median(known.mismatches),
+        usual_stranger=_median(strangers.mismatches),
     )
+
+
+def _median(mismatches: Array) -> float | None:
+    return float(np.median(mismatches)) if len(mismatches) else None
 
 
 def threshold_for(known: Known, strangers: Strangers, false_accepts: float) -> float:
@@ -75,19 +77,22 @@ def threshold_for(known: Known, strangers: Strangers, false_accepts: float) -> f
     limit = np.quantile(strangers.mismatches, false_accepts * met)
     # A few people say little of all the others, who will include closer likenesses.
     limit -= 2 * strangers.mismatches.std() / subjects
-    # For the same reason, some of any room between known faces and strangers goes to safety.
+    # For the same reason, some of any room between known faces and strangers goes to safety, unless less is asked for.
     if known.right.any():
         room = limit - np.quantile(known.mismatches[known.right], 0.95)
-        limit -= max(room, 0) / subjects
+        caution = _USUAL_FALSE_ACCEPTS / max(false_accepts, _USUAL_FALSE_ACCEPTS)
+        limit -= max(room, 0) * caution * max(1 / subjects, _LEAST_SHARE_OF_ROOM)
     return max(math.floor(1000 * limit) / 1000, 0.0)
 
 
 def _obstacle(known: Known, strangers: Strangers, false_accepts: float) -> str:
     if strangers.people < _LEAST_PEOPLE:
-        return f"it takes {_LEAST_PEOPLE} people, so that each in turn can stand in for a stranger. Enrol more."
+        return (
+            f"Setting one takes {_LEAST_PEOPLE} people, so that each in turn can stand in for a stranger. Enrol more."
+        )
     if len(known.right) < _LEAST_KNOWN:
         return (
-            "too few subjects have a second image to show how many known faces it would turn away. "
+            "Too few subjects have a second image to show how many known faces one would turn away. "
             "Add other photos of some of them."
         )
     # Whoever asks for a stricter threshold accepts its cost, and must not get none instead.
@@ -95,24 +100,34 @@ def _obstacle(known: Known, strangers: Strangers, false_accepts: float) -> str:
     rejected = (known.mismatches > threshold_for(known, strangers, lenient)).mean()
     if rejected > _MOST_REJECTED:
         return (
-            f"known faces and strangers look too alike here. To let in only {100 * lenient:g}% of strangers, it would "
+            f"Known faces and strangers look too alike here. To let in only {100 * lenient:g}% of strangers, one would "
             f"call {rejected:.0%} of known faces unknown. Add images, align the faces, try other preprocessing "
             "(as in configs/best.yaml), or raise --far."
         )
     return ""
 
 
-class _Trial:
-    """Everything is fitted again without the held-out images. Large sets need only some of the folds."""
+@dataclass(frozen=True)
+class Trial:
+    """Fits everything again without the images that it holds out. Large sets need only some of the folds."""
 
-    def __init__(self, fitted: Fitted, training: Samples, gallery: Samples, seed: Seed) -> None:
-        self.fitted, self.training, self.gallery, self.seed = fitted, training, gallery, seed
-        self.front_ends = [steps for steps, _ in fitted.recogniser.projections]
-        self.everything = Samples(gallery.images, np.union1d(training.positions, gallery.positions))
+    fitted: Fitted
+    likeness: Likeness
+    training: Samples
+    gallery: Samples
+    seed: Seed
 
-    def known(self) -> Known:
+    def forecast(self, false_accepts: float) -> Forecast:
+        wanted = _ENOUGH_ADMITTED / false_accepts if false_accepts else math.inf
+        return forecast_from(self._known(), self._strangers(max(_ENOUGH_IMAGES, wanted)), false_accepts)
+
+    @cached_property
+    def _everything(self) -> Samples:
+        return Samples(self.gallery.images, np.union1d(self.training.positions, self.gallery.positions))
+
+    def _known(self) -> Known:
         mismatches, right = np.empty(0), np.empty(0, bool)
-        for _, held, seed in inner_folds(self.everything, self.seed):
+        for _, held, seed in inner_folds(self._everything, self.seed):
             with suppress(UserError):  # too little is left to fit on
                 found = self._known_fold(held, seed)
                 mismatches, right = np.append(mismatches, found.mismatches), np.append(right, found.right)
@@ -128,20 +143,20 @@ class _Trial:
         if not len(probes):
             return Known(np.empty(0), np.empty(0, bool))
         recogniser = self.fitted.refit(training, seed).enrol(gallery)
-        likeness = Likeness.of(self.front_ends, training, gallery)
+        likeness = self.likeness.refit(training, gallery)
         distances = self._in_blocks(recogniser.distances, probes)
         best = distances.argmin(axis=1)
         mismatches = self._in_blocks(likeness.mismatches, probes)[np.arange(len(best)), best]
         is_new = mismatches > _TWIN  # such as a file that is another's mirror image
         return Known(mismatches[is_new], (subjects[best] == held.images.labels[probes])[is_new])
 
-    def strangers(self, enough: float) -> Strangers:
+    def _strangers(self, enough: float) -> Strangers:
         """A stranger's least mismatch is no more than that of its best match, so the recogniser need not be asked."""
-        labels = self.everything.labels
+        labels = self._everything.labels
         subjects = np.random.default_rng([*self.seed, 0, 2]).permutation(np.unique(labels))
         mismatches, people = np.empty(0), 0
         for fold in np.array_split(subjects, min(FOLDS, len(subjects))):
-            held = self.everything.positions[np.isin(labels, fold)]
+            held = self._everything.positions[np.isin(labels, fold)]
             with suppress(UserError):
                 mismatches = np.append(mismatches, self._stranger_fold(held, enough))
                 people += len(fold)
@@ -150,7 +165,7 @@ class _Trial:
         return Strangers(mismatches, people, len(np.unique(self.gallery.labels)))
 
     def _stranger_fold(self, held: Array, enough: float) -> Array:
-        likeness = Likeness.of(self.front_ends, *self._without(held))
+        likeness = self.likeness.refit(*self._without(held))
         return self._in_blocks(lambda probes: likeness.mismatches(probes).min(axis=1), _thinned(held, enough))
 
     def _without(self, held: Array) -> tuple[Samples, Samples]:

@@ -16,7 +16,7 @@ class Forecast(Storable):
 
     Of the `known` images of enrolled subjects, `matched` had the right best match, `named` were also within the limit,
     and `rejected` were beyond it. Of the `strangers`, images of so many `people`, `admitted` were within it.
-    `obstacle` says why the limit is not sound, and is empty if it is.
+    `obstacle` says why the limit is not sound, and is empty if it is. The usual mismatches are medians.
     """
 
     stored_as = "forecast"
@@ -30,20 +30,30 @@ class Forecast(Storable):
     strangers: int
     admitted: int
     people: int
+    usual_known: float | None
+    usual_stranger: float | None
 
     @property
     def threshold(self) -> float | None:
         return None if self.obstacle else self.limit
 
+    @property
+    def scale(self) -> str:
+        """How to read a mismatch."""
+        usual = {"known faces": self.usual_known, "strangers": self.usual_stranger}
+        measured = [f"about {value:.2f} for {whom}" for whom, value in usual.items() if value is not None]
+        here = f" Here it is {' and '.join(measured)}." if measured else ""
+        return f"A mismatch of 0 is a perfect likeness, and 1 is none.{here}"
+
     def __str__(self) -> str:
         if self.threshold is not None:
             opening = f"A face whose mismatch is above {self.threshold:g} will be called unknown. On held-out images:"
-            return "\n".join([opening, *self._under_limit()])
-        lines = [f"No threshold is set, so every face will be named, a stranger's too: {self.obstacle}"]
+            return "\n".join([self.scale, opening, *self._under_limit()])
+        lines = ["No threshold is set, so every face will be named, a stranger's too.", self.obstacle, self.scale]
         if self.known:
-            lines.append(f"On held-out images, known faces were named rightly in {_share(self.matched, self.known)}.")
+            lines.append(f"On held-out images, known faces named: {_share(self.matched, self.known)}.")
         if self.limit is not None:
-            lines += [f"With 'identify --threshold {self.limit:g}' it would be:", *self._under_limit()]
+            lines += [f"With 'identify --threshold {self.limit:g}' instead:", *self._under_limit()]
         return "\n".join(lines)
 
     def _under_limit(self) -> list[str]:

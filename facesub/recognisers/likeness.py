@@ -1,4 +1,4 @@
-"""How unlike each enrolled subject a face is, on a scale that depends neither on the method nor on their number.
+"""How unlike each enrolled subject a face is, on one scale for every method.
 
 A recogniser says which subject is nearest, but not whether that is near. Its axes keep only what sets the enrolled
 people apart, and what makes a stranger strange lies mostly outside them. So the mismatch is measured beside the
@@ -6,7 +6,7 @@ recogniser, on all that its preprocessing gives.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,7 +27,9 @@ _LEARNT_FROM = 800
 _RUN = 4
 _TOTAL_SHARE = 0.1
 _RIDGE = 0.1
-_TINY = 1e-300
+_CROWD = 20
+_RUNNERS_UP = 5
+_TINY = 1e-100
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,19 +110,31 @@ def _modest_sample(training: Samples) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Likeness(Storable):
+    """With `crowded`, the subjects are so many that the runners-up show how near unrelated people come to a face."""
+
     stored_as = "likeness"
 
     front_ends: tuple[Directions, ...]
+    crowded: bool
 
     @classmethod
     def of(cls, front_ends: Iterable[Steps], training: Samples, gallery: Samples) -> "Likeness":
         distinct = list(dict.fromkeys(front_ends))
-        return cls(tuple(parallel.each(lambda steps: Directions.of(steps, training, gallery), distinct)))
+        directions = parallel.each(lambda steps: Directions.of(steps, training, gallery), distinct)
+        return cls(tuple(directions), len(np.unique(gallery.labels)) >= _CROWD)
+
+    def refit(self, training: Samples, gallery: Samples) -> "Likeness":
+        """The same measure, from fewer images."""
+        fewer = Likeness.of((front_end.steps for front_end in self.front_ends), training, gallery)
+        return replace(fewer, crowded=self.crowded)
 
     def mismatches(self, probes: Samples) -> Array:
         """(probes, enrolled subjects in rising order of label): one minus the cosine to the subject's nearest image.
 
-        That is near 0 for an enrolled image and near 1 for an unrelated one. The front ends count equally.
+        That is 0 for a perfect likeness and about 1 for none. The front ends count equally.
         """
-        each = [front_end.mismatches(probes) for front_end in self.front_ends]
-        return np.asarray(np.mean(each, axis=0).clip(0, MOST_MISMATCH))
+        mismatches = np.mean([front_end.mismatches(probes) for front_end in self.front_ends], axis=0)
+        if self.crowded:
+            runners_up = np.sort(mismatches, axis=1)[:, 1 : 1 + _RUNNERS_UP]
+            mismatches /= runners_up.mean(axis=1, keepdims=True).clip(_TINY)
+        return np.asarray(mismatches.clip(0, MOST_MISMATCH))
