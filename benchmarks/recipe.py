@@ -22,8 +22,9 @@ import facesub
 from benchmarks.harness import DATA, ORL, ROOT, YALE, YALE_B, facesub_run, timed
 from facesub.datasets import DATASETS
 
-# Each data set with its gallery sizes and its number of splits.
-CLEAN = {"ORL": (ORL, (1, 2, 5), 20), "Yale": (YALE, (1, 2, 4), 20), "Yale B": (YALE_B, (1, 5, 10), 10)}
+# Each data set with its gallery sizes.
+CLEAN = {"ORL": (ORL, (1, 2, 5)), "Yale": (YALE, (1, 2, 4)), "Yale B": (YALE_B, (1, 5, 10))}
+SPLITS = 20
 SHRINKAGES = (0.01, 0.1, 0.5, 0.9)
 
 WRIGHT = {
@@ -105,10 +106,10 @@ def cold_seconds(config):
 
 def best(seed):
     rows = []
-    for name, (dataset, galleries, repeats) in CLEAN.items():
+    for name, (dataset, galleries) in CLEAN.items():
         for gallery in galleries:
             config = {"dataset": dataset, "seed": seed, "method": method_of("best")}
-            run = facesub.run(config | {"protocol": {"gallery_per_subject": gallery, "repeats": repeats}})
+            run = facesub.run(config | {"protocol": {"gallery_per_subject": gallery, "repeats": SPLITS}})
             errors = [100 - 100 * row["rate"] for row in run.rates()]
             # LDA needs a second image of each subject.
             on_pixels = least_peer_error(name, ["pixels"], gallery == 1, run.splits)

@@ -38,7 +38,7 @@ method:
   one_image:
     kind: fusion
     rule: softmin
-    weights: [4, 4, 2, 3]
+    weights: [4, 6, 2, 3]
     metric: mahalanobis_cosine
     dimensions: all
     of:
