@@ -13,9 +13,12 @@ from facesub.core.arrays import Array
 from facesub.core.errors import UserError, count
 from facesub.methods.eigenspace import Eigenspace
 from facesub.methods.projection import Fit
+from facesub.methods.solvers import lanczos
 from facesub.options import Count, Kind, expecting
 
 PcaDimensions = Annotated[Count | Literal["auto", "n-1", "n-c"], expecting("a whole number, 'n-1', 'n-c' or 'auto'")]
+
+_LARGE_SIDE = 1500
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,15 @@ class Training:
         if not self._eigenspace.rank:
             raise UserError("the training images are all identical after preprocessing; there is nothing to learn.")
         return self._eigenspace
+
+    def leading_space(self, dimensions: int) -> Eigenspace:
+        """A PCA with those first axes. A large set is not decomposed in full for a few."""
+        side = min(self.x.shape)
+        if self._pca is Eigenspace and side >= _LARGE_SIDE and lanczos.pays(side, dimensions):
+            space = Eigenspace(self.x, most=dimensions)
+            if space.rank:
+                return space
+        return self.eigenspace
 
 
 class Method(Kind):

@@ -7,6 +7,8 @@ import numpy as np
 
 from facesub.core import parallel
 from facesub.core.arrays import Array
+from facesub.methods.solvers import lanczos
+from facesub.methods.solvers.symmetric import Symmetric
 
 _BLOCK = 1 << 17  # values converted to double precision at a time, at the least
 _PARTS = 4
@@ -34,18 +36,25 @@ class Eigenspace:
 
     The images are centred block by block and the axes are formed only on request, so that neither
     needs a second copy of large training sets. `known` are the eigenpairs of the scatter matrix, if they are at hand.
+    With `most`, it holds no more axes than that.
     """
 
-    def __init__(self, x: Array, known: tuple[Array, Array] | None = None) -> None:
+    def __init__(self, x: Array, known: tuple[Array, Array] | None = None, most: int | None = None) -> None:
         self._x = x
         self.mean: Array = x.mean(axis=0, dtype=np.float64)
         images, pixels = x.shape
         self._dual = images <= pixels and known is None
         short, long = sorted(x.shape)
         self._parts = parallel.blocks(pixels if self._dual else images, max(512, _BLOCK // short))
-        values, vectors = known or leading(self._whole_gram(), long)
+        values, vectors = known or self._decomposed(most)
         self.rank = min(int(significant(values, long).sum()) if len(values) else 0, images - 1)
         self.scatter, self._vectors = values[: self.rank], vectors[:, : self.rank]
+
+    def _decomposed(self, most: int | None) -> tuple[Array, Array]:
+        gram = self._whole_gram()
+        if most is None:
+            return leading(gram, max(self._x.shape))
+        return lanczos.largest(Symmetric(len(gram), lambda rows, columns: gram[rows, columns].copy()), most)
 
     def _whole_gram(self) -> Array:
         groups = parallel.blocks(len(self._parts), -(-len(self._parts) // _PARTS))

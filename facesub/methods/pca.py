@@ -28,7 +28,10 @@ class Pca(Method):
         return Limit(most, f"{whole.reason}, and {most} after dropping the first {self.drop_first}")
 
     def fit(self, training: Training, dimensions: int | None, rng: np.random.Generator) -> Fit:
-        space = training.eigenspace
+        if dimensions and self.energy is None:
+            space = training.leading_space(self.drop_first + dimensions)
+        else:
+            space = training.eigenspace
         stop = space.rank
         if self.energy is not None:
             held = np.cumsum(space.scatter)
