@@ -49,7 +49,8 @@ class Pipeline(Recipe):
         return _unpickled, (self.method_kind, self.__getstate__())
 
     def spelled_out(self) -> dict[str, Any]:
-        return super().spelled_out() | self.method.spelled_out()
+        own = self.method.spelled_out()
+        return own | {name: value for name, value in super().spelled_out().items() if name not in own}
 
     def idle(self) -> dict[str, str]:
         idle = self.method.idle()
