@@ -1,5 +1,6 @@
 """Timing, data and subprocesses for the benchmarks."""
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -22,6 +23,9 @@ SCRATCH = Path(_scratch.name)
 CACHE = SCRATCH / "cache"
 os.environ["FACESUB_CACHE"] = str(CACHE)
 ROUNDS = 3
+
+# pip compiles the peers when it installs them. An editable install is not, if Python may write no bytecode.
+compileall.compile_dir(ROOT / "facesub", quiet=1)
 
 ORL = {"kind": "orl"}
 YALE = {"kind": "array", "root": str(DATA / "cai/Yale_32x32.mat")}
