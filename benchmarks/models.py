@@ -6,6 +6,7 @@ the strangers. Words keep only the cases whose line has them all, such as ORL be
 
 import sys
 import time
+from typing import NamedTuple
 
 import numpy as np
 import yaml
@@ -31,21 +32,36 @@ METHODS = {
     "pca": {"kind": "pca", "dimensions": 40},
     "pixels": "pixels",
 }
-# The set, the method, the people enrolled, their images, the rotations, and the least named and most let in, in %.
+
+
+class Case(NamedTuple):
+    """`pick` is `random` or `first`. `target` is the least share named and the most let in, in %."""
+
+    data: str
+    method: str
+    people: int
+    shots: int
+    rotations: int
+    pick: str = "random"
+    target: tuple[int, int] | None = None
+
+
 CASES = [
-    ("ORL", "best", 30, 6, 8, (97, 7)),
-    ("ORL", "best", 10, 6, 8, None),
-    ("ORL", "best", 3, 6, 26, (90, 15)),
-    ("ORL", "best", 10, 2, 8, None),
-    ("ORL", "lda", 30, 6, 4, None),
-    ("ORL", "lda", 3, 6, 13, None),
-    ("ORL", "pca", 30, 6, 4, None),
-    ("ORL", "pixels", 10, 6, 8, None),
-    ("Yale", "best", 10, 5, 6, None),
-    ("YaleB", "best", 28, 10, 4, None),
-    ("YaleB", "best", 3, 10, 12, None),
-    ("YaleB", "lda", 28, 20, 4, None),
-    ("scraps", "best", 15, 3, 6, None),
+    Case("ORL", "best", 30, 6, 8, target=(97, 7)),
+    Case("ORL", "best", 30, 6, 8, "first", (97, 7)),
+    Case("ORL", "best", 3, 6, 26, target=(90, 15)),
+    Case("ORL", "best", 3, 6, 26, "first", (90, 15)),
+    Case("ORL", "best", 10, 6, 8),
+    Case("ORL", "best", 10, 2, 16),
+    Case("ORL", "lda", 30, 6, 4),
+    Case("ORL", "lda", 3, 6, 26),
+    Case("ORL", "pca", 30, 6, 4),
+    Case("ORL", "pixels", 10, 6, 8),
+    Case("Yale", "best", 10, 5, 6),
+    Case("YaleB", "best", 28, 10, 4),
+    Case("YaleB", "best", 3, 10, 12),
+    Case("YaleB", "lda", 28, 20, 4),
+    Case("scraps", "best", 15, 3, 6),
 ]
 MOST_PROBES = 300
 
@@ -56,12 +72,13 @@ def faces_of(name):
     return Loader(catalogue, [steps]).load().images[steps][:, 0], catalogue.labels
 
 
-def rotations(labels, people, shots, number, rng):
+def rotations(labels, case, rng):
     """The gallery, known faces and strangers of each. The people are taken in turn from a shuffled ring."""
-    ring = rng.permutation(np.flatnonzero(np.bincount(labels) > shots))
-    for turn in range(number):
-        enrolled = np.roll(ring, turn * len(ring) // number)[:people]
-        gallery = np.concatenate([rng.permutation(np.flatnonzero(labels == person))[:shots] for person in enrolled])
+    ring = rng.permutation(np.flatnonzero(np.bincount(labels) > case.shots))
+    for turn in range(case.rotations):
+        enrolled = np.roll(ring, turn * len(ring) // case.rotations)[: case.people]
+        order = rng.permutation(len(labels)) if case.pick == "random" else np.arange(len(labels))
+        gallery = np.concatenate([order[labels[order] == person][: case.shots] for person in enrolled])
         rest = rng.permutation(np.setdiff1d(np.arange(len(labels)), gallery))
         is_known = np.isin(labels[rest], enrolled)
         yield gallery, rest[is_known][:MOST_PROBES], rest[~is_known][:MOST_PROBES]
@@ -86,20 +103,20 @@ def trial(images, labels, method, gallery, known, strangers):
     }
 
 
-def measure(name, method, people, shots, number, target, seed):
-    images, labels = faces_of(name)
-    splits = rotations(labels, people, shots, number, np.random.default_rng(seed))
-    trials = [trial(images, labels, METHODS[method], *split) for split in splits]
+def measure(case, seed):
+    images, labels = faces_of(case.data)
+    splits = rotations(labels, case, np.random.default_rng(seed))
+    trials = [trial(images, labels, METHODS[case.method], *split) for split in splits]
     mean = {key: np.mean([found[key] for found in trials]) for key in trials[0]}
     verdict = ""
-    if target:
+    if target := case.target:
         is_met = mean["set"] == 1 and mean["named"] >= target[0] and mean["let in"] <= target[1]
         verdict = f"{target[0]}, {target[1]}: {'met' if is_met else 'MISSED'}"
     return {
-        "Data": name,
-        "Method": method,
-        "People × images": f"{people} × {shots}",
-        "Threshold set": f"{sum(found['set'] for found in trials)} of {number}",
+        "Data": case.data,
+        "Method": case.method,
+        "People × images": f"{case.people} × {case.pick} {case.shots}",
+        "Threshold set": f"{sum(found['set'] for found in trials)} of {case.rotations}",
         "Named": mean["named"],
         "`fit` said": mean["said named"],
         "Unknown": mean["unknown"],
@@ -113,6 +130,6 @@ def measure(name, method, people, shots, number, target, seed):
 
 if __name__ == "__main__":
     seed, *words = sys.argv[1:] or ["0"]
-    rows = [measure(*case, int(seed)) for case in CASES if set(words) <= set(map(str, case[:3]))]
+    rows = [measure(case, int(seed)) for case in CASES if set(words) <= set(map(str, case))]
     print(tabulate(rows, "keys", "github", floatfmt=".1f"))
     sys.exit(any("MISSED" in row["Target"] for row in rows))

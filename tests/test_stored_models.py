@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import facesub
 from facesub.core.formats import Storable
@@ -37,3 +38,17 @@ def test_the_names_in_model_files_never_change():
     ours = {name for name, kind in Storable.kinds.items() if name != kind.__name__}
     projections = {"identity", "kernel_map", "linear", "parts", "quadratic", "row_axes", "selection"}
     assert ours >= projections | {"model", "projected", "fused", "nearest", "collaborative", "own_distance"}
+    assert ours >= {"likeness", "directions", "whitening", "forecast", "intake"}
+
+
+def test_a_threshold_stays_a_distance(cli):
+    model, probes = facesub.load_model(FIXTURES / "pca.model"), np.load(FIXTURES / "probes.npy")
+    distances = np.array([distance for *_, distance in ANSWERS["pca"]])
+    limit = np.sort(distances)[:2].mean()
+    answers = model.identify(probes, threshold=limit)
+    assert [answer.subject is not None for answer in answers] == (distances <= limit).tolist()
+    assert answers[0].mismatch is None
+    Image.fromarray(probes[0]).save("face.tif")
+    assert (
+        f"A distance above {model.threshold:g} is unknown" in cli("identify", FIXTURES / "pca.model", "face.tif").stdout
+    )

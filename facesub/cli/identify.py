@@ -95,7 +95,8 @@ def _table(model: "Model", answers: Sequence["Identification"], threshold: float
         scored = [(subject, value) for (subject, _), value in zip(answer.matches, shown, strict=True)]
         best, *others = scored or [("", "")]
         runners_up = ", ".join(f"{subject} ({value})" for subject, value in others)
-        lines.append([answer.image, _decision(answer), *best, runners_up, answer.remark])
+        decision = _decision(answer)
+        lines.append([answer.image, decision, *best, runners_up, "" if answer.remark == decision else answer.remark])
     header = ["Image", "Decision", "Best match", score.capitalize(), "Next matches", "Remark"]
     used = [i for i in range(len(header)) if any(line[i] for line in lines)]
 

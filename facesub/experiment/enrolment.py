@@ -77,7 +77,10 @@ def _intake(plan: Plan, gallery: Samples, front_ends: list[Steps]) -> Intake:
     sample = gallery.positions[:: math.ceil(len(gallery.positions) / _SAMPLE)]
     pictures = [plan.catalogue.faces[i].origin.read() for i in sample]
     aligns = any(step.needs_eyes for steps in front_ends for step in steps)
-    return Intake.like(pictures, aligns and isinstance(plan.catalogue.eyes, FoundEyes | CorrectedEyes))
+    eyes = plan.catalogue.eyes
+    if aligns and isinstance(eyes, FoundEyes) and eyes.detector:
+        say("A model does not record where its detector lies. Give 'identify' the same --detector.")
+    return Intake.like(pictures, aligns and isinstance(eyes, FoundEyes | CorrectedEyes))
 
 
 def _how_to_pick(config: Config, variants: list[Variant]) -> str:

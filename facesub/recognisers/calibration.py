@@ -19,7 +19,7 @@ from facesub.recognisers.tuning import FOLDS, inner_folds
 
 _USUAL_FALSE_ACCEPTS = 0.05
 _MOST_REJECTED = 1 / 3
-_LEAST_SHARE_OF_ROOM = 0.2
+_LEAST_SHARE_OF_ROOM = 0.1
 _LEAST_KNOWN = 5
 _LEAST_PEOPLE = 3
 _ENOUGH_IMAGES = 500

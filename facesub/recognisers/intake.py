@@ -1,6 +1,7 @@
 """From what a user hands to a model, be it files, folders, archives or arrays, to images like the gallery's."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -27,6 +28,7 @@ Image = str | os.PathLike[str] | Array
 EyePair = Sequence[float] | Array | None
 
 _OVERSHOOT = 0.25  # resampling leaves values a little beyond black and white
+_ARCHIVE = re.compile(r"\.(?:zip|7z|rar|tgz|tar(?:\.\w+)?)$", re.IGNORECASE)  # `list_files` says which it opens
 _BYTES, _SHARES = (0.0, 255.0), (0.0, 1.0)
 
 
@@ -81,13 +83,10 @@ class Intake(Storable):
         return queries
 
     def _at(self, place: str) -> list[Query]:
-        path = Path(place)
-        if path.suffix.lower() == ".npy" and self.length:
-            (rows,) = read_arrays(path).values()
-            return [self._of_array(f"{place}:{i}", row) for i, row in enumerate(np.atleast_2d(rows), 1)]
         if self.length:
-            raise UserError(f"{place} is not an .npy file. {self._wants_vectors}")
-        if not path.is_dir() and not (path.suffix.lower() == ".zip" and path.exists()):
+            return self._vectors_in(place)
+        path = Path(place)
+        if not path.is_dir() and not (_ARCHIVE.search(place) and path.exists()):
             return [Query(place, on_disk(path.name, place))]
         notes: list[str] = []
         files = sorted(images_among(list_files(path), notes), key=lambda file: natural(file.name))
@@ -96,6 +95,12 @@ class Intake(Storable):
         for note in notes:
             say(note)
         return [Query(file.place, file) for file in files]
+
+    def _vectors_in(self, place: str) -> list[Query]:
+        arrays = list(read_arrays(Path(place)).values()) if place.lower().endswith(".npy") else []
+        if len(arrays) != 1 or not arrays[0].size:
+            raise UserError(f"{place} is not an .npy file of vectors. {self._wants_vectors}")
+        return [self._of_array(f"{place}:{i}", row) for i, row in enumerate(np.atleast_2d(arrays[0]), 1)]
 
     def _of_array(self, name: str, image: object) -> Query:
         pixels = np.asarray(image)

@@ -27,6 +27,7 @@ _LEARNT_FROM = 800
 _RUN = 4
 _TOTAL_SHARE = 0.1
 _RIDGE = 0.1
+_OUTSIDE_WEIGHT = 0.2
 _CROWD = 20
 _RUNNERS_UP = 5
 _TINY = 1e-100
@@ -34,7 +35,7 @@ _TINY = 1e-100
 
 @dataclass(frozen=True, eq=False)
 class Whitening(Projection):
-    """Shrinks a centred image by `gains` along orthonormal `axes`, and then scales it to unit length.
+    """Shrinks a centred image, by `gains` along orthonormal `axes` and evenly outside, then gives it unit length.
 
     The features are its part within the axes, so they are short for an image unlike any that were learnt from.
     """
@@ -69,7 +70,7 @@ class Whitening(Projection):
         within = centred @ self.axes
         outside = (_squares(centred) - _squares(within)).clip(0)
         within *= self.gains
-        return np.asarray(within / np.sqrt(_squares(within) + outside + _TINY))
+        return np.asarray(within / np.sqrt(_squares(within) + _OUTSIDE_WEIGHT * outside + _TINY))
 
 
 def _squares(rows: Array) -> Array:
@@ -89,7 +90,9 @@ class Directions(Storable):
 
     @classmethod
     def of(cls, steps: Steps, training: Samples, gallery: Samples) -> "Directions":
-        whitening = Whitening.of(training.images.training(steps, _modest_sample(training)))
+        images = gallery.images
+        sample = _modest_sample(np.union1d(training.positions, gallery.positions), images.labels)
+        whitening = Whitening.of(images.training(steps, sample))
         features = gallery.features(steps, whitening, every_view=True)
         vectors = features / np.sqrt(_squares(features) + _TINY)
         return cls(steps, whitening, vectors, np.repeat(gallery.labels, len(vectors) // len(gallery.labels)))
@@ -99,11 +102,11 @@ class Directions(Storable):
         return by_subject(1 - cosines, self.subjects)
 
 
-def _modest_sample(training: Samples) -> Array:
-    """The positions of all the images, or of evenly spaced runs of them, which keep pairs of one subject."""
-    if len(training.positions) <= _LEARNT_FROM:
-        return training.positions
-    in_order = training.positions[np.argsort(training.labels, kind="stable")]
+def _modest_sample(positions: Array, labels: Array) -> Array:
+    """All the positions, or of evenly spaced runs of them, which keep pairs of one subject."""
+    if len(positions) <= _LEARNT_FROM:
+        return positions
+    in_order = positions[np.argsort(labels[positions], kind="stable")]
     starts = np.linspace(0, len(in_order) - _RUN, _LEARNT_FROM // _RUN).astype(int)
     return np.unique(in_order[starts[:, None] + np.arange(_RUN)])
 

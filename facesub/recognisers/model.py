@@ -207,6 +207,7 @@ def require_no_faults(faults: Sequence[Fault]) -> None:
     """Images with the same fault share a line."""
     texts = []
     for text, alike in grouped(faults, lambda fault: fault.text).items():
-        texts.append(text if alike[0].whole else f"{some(fault.image for fault in alike)}: {text}")
+        advised = text.replace(" with 'exclude'", "")  # an option of data sets alone
+        texts.append(advised if alike[0].whole else f"{some(fault.image for fault in alike)}: {text}")
     if texts:
         raise UserError(*texts)
