@@ -1,5 +1,6 @@
 import shlex
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 import facesub
 from benchmarks.snapshots import clutter, write_snapshots
 from facesub.preprocess.photos import ALIGNMENT
+from facesub.recognisers.likeness import Likeness
 from tests.support import ROOT, array_set, config, faces, rows, write_folder
 
 
@@ -133,6 +135,18 @@ def test_no_threshold_is_set_where_none_is_sound(people, shots, spread, reason):
     assert reason in str(model.forecast)
     assert ("identify --threshold" in str(model.forecast)) == (people > 2)
     assert model.identify(vectors[-1])[0].subject is not None
+
+
+def test_an_only_pair_is_not_held_out_from_a_method_that_needs_it():
+    dataset = array_set(faces()[[0, 0, 1, 2], [0, 1, 0, 0]], [0, 0, 1, 2])
+    assert facesub.fit({"dataset": dataset, "method": "lda"}, everything=True).forecast.known == 0
+
+
+def test_condensed_images_give_the_same_forecast(monkeypatch):
+    method = {"kind": "lda", "preprocess": "mirror"}
+    quick = fit(faces(8, 5), method).forecast
+    monkeypatch.setattr(Likeness, "condensed", lambda _, samples: samples.images)
+    assert asdict(quick) == pytest.approx(asdict(fit(faces(8, 5), method).forecast), abs=1e-5)
 
 
 def test_a_stricter_rate_never_loosens_or_loses_the_threshold():

@@ -50,14 +50,14 @@ def identify(
 
 
 def _with_eyes(queries: Sequence["Query"], path: Path) -> list["Query"]:
-    from facesub.core.errors import UserError
+    from facesub.core.progress import say
     from facesub.datasets.eyes import read_eyes
     from facesub.datasets.names import Index, tidy
 
     names = [tidy(query.name) for query in queries]
     found = read_eyes(path, Index(list(dict.fromkeys(names))))
     if not found:
-        raise UserError(f"{path} has coordinates for none of these images. Check the names in it, or leave out --eyes.")
+        say(f"{path} has coordinates for none of these images. Check the names in it.")
     return [replace(query, eyes=found.get(name)) for query, name in zip(queries, names, strict=True)]
 
 

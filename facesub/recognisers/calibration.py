@@ -14,7 +14,7 @@ from facesub.core.errors import UserError
 from facesub.recognisers.base import Fitted
 from facesub.recognisers.forecast import Forecast
 from facesub.recognisers.likeness import Likeness
-from facesub.recognisers.samples import Samples, Seed
+from facesub.recognisers.samples import Images, Samples, Seed
 from facesub.recognisers.tuning import FOLDS, inner_folds
 
 _USUAL_FALSE_ACCEPTS = 0.05
@@ -125,6 +125,10 @@ class Trial:
     def _everything(self) -> Samples:
         return Samples(self.gallery.images, np.union1d(self.training.positions, self.gallery.positions))
 
+    @cached_property
+    def _condensed(self) -> Images:
+        return self.likeness.condensed(self._everything)
+
     def _known(self) -> Known:
         mismatches, right = np.empty(0), np.empty(0, bool)
         for _, held, seed in inner_folds(self._everything, self.seed):
@@ -140,13 +144,12 @@ class Trial:
         subjects, rows = np.unique(gallery.labels), held.images.rows
         is_copy = np.isin(rows[held.positions], rows[np.union1d(training.positions, gallery.positions)])
         probes = _thinned(held.positions[np.isin(held.labels, subjects) & ~is_copy], _ENOUGH_IMAGES)
-        if not len(probes):
+        if not len(probes) or (_has_pair(self.training) and not _has_pair(training)):
             return Known(np.empty(0), np.empty(0, bool))
         recogniser = self.fitted.refit(training, seed).enrol(gallery)
-        likeness = self.likeness.refit(training, gallery)
-        distances = self._in_blocks(recogniser.distances, probes)
-        best = distances.argmin(axis=1)
-        mismatches = self._in_blocks(likeness.mismatches, probes)[np.arange(len(best)), best]
+        best = _in_blocks(recogniser.distances, held.images, probes).argmin(axis=1)
+        likeness = self._refitted_likeness(training, gallery)
+        mismatches = _in_blocks(likeness.mismatches, self._condensed, probes)[np.arange(len(best)), best]
         is_new = mismatches > _TWIN  # such as a file that is another's mirror image
         return Known(mismatches[is_new], (subjects[best] == held.images.labels[probes])[is_new])
 
@@ -165,8 +168,12 @@ class Trial:
         return Strangers(mismatches, people, len(np.unique(self.gallery.labels)))
 
     def _stranger_fold(self, held: Array, enough: float) -> Array:
-        likeness = self.likeness.refit(*self._without(held))
-        return self._in_blocks(lambda probes: likeness.mismatches(probes).min(axis=1), _thinned(held, enough))
+        likeness = self._refitted_likeness(*self._without(held))
+        probes = _thinned(held, enough)
+        return _in_blocks(lambda part: likeness.mismatches(part).min(axis=1), self._condensed, probes)
+
+    def _refitted_likeness(self, training: Samples, gallery: Samples) -> Likeness:
+        return self.likeness.refit(*(Samples(self._condensed, part.positions) for part in (training, gallery)))
 
     def _without(self, held: Array) -> tuple[Samples, Samples]:
         gallery = Samples(self.gallery.images, np.setdiff1d(self.gallery.positions, held))
@@ -175,9 +182,15 @@ class Trial:
             raise UserError("fewer than 2 subjects are left.")
         return training, gallery
 
-    def _in_blocks(self, measure: Callable[[Samples], Array], probes: Array) -> Array:
-        parts = parallel.blocks(len(probes), _AT_A_TIME)
-        return np.concatenate([measure(Samples(self.gallery.images, probes[part])) for part in parts])
+
+def _has_pair(samples: Samples) -> bool:
+    """Some methods need two images of one subject."""
+    return len(np.unique(samples.labels)) < len(samples.labels)
+
+
+def _in_blocks(measure: Callable[[Samples], Array], images: Images, probes: Array) -> Array:
+    parts = parallel.blocks(len(probes), _AT_A_TIME)
+    return np.concatenate([measure(Samples(images, probes[part])) for part in parts])
 
 
 def _thinned(positions: Array, most: float) -> Array:

@@ -17,7 +17,7 @@ from facesub.methods.base import Training
 from facesub.methods.eigenspace import significant
 from facesub.methods.projection import Projection
 from facesub.preprocess.base import Steps
-from facesub.recognisers.samples import Samples
+from facesub.recognisers.samples import Images, Samples
 from facesub.scorers.ranking import by_subject
 
 MOST_MISMATCH = 2.0
@@ -130,6 +130,17 @@ class Likeness(Storable):
         """The same measure, from fewer images."""
         fewer = Likeness.of((front_end.steps for front_end in self.front_ends), training, gallery)
         return replace(fewer, crowded=self.crowded)
+
+    def condensed(self, samples: Samples) -> Images:
+        """These images on all their principal axes. That keeps their mismatches, and makes a refit far quicker."""
+        images, positions = samples.images, samples.positions
+        if len(positions) > _LEARNT_FROM:
+            return images
+        pixels = {}
+        for steps in (front_end.steps for front_end in self.front_ends):
+            space = images.training(steps, positions).eigenspace
+            pixels[steps] = space.coefficients(space.rank).reshape(len(positions), -1, space.rank)
+        return Images(pixels, images.labels, np.searchsorted(positions, np.arange(len(images.labels))))
 
     def mismatches(self, probes: Samples) -> Array:
         """(probes, enrolled subjects in rising order of label): one minus the cosine to the subject's nearest image.
