@@ -51,7 +51,7 @@ def fit_model(config: Config, everything: bool, false_accepts: float) -> Model:
         recogniser.distances(Samples(gallery.images, gallery.positions[:1]))  # not every recogniser can
         front_ends = [steps for steps, _ in recogniser.projections]
         likeness = Likeness.of(front_ends, training, gallery)
-        forecast = Trial(fitted, likeness, training, gallery, seed).forecast(false_accepts)
+        forecast = Trial(fitted, likeness, training, gallery, seed).forecast(float(false_accepts))
     if fitted.converged is False:
         say("The fit did not converge. Raise the method's 'max_iterations'.")
     subjects = tuple(plan.data.subjects[label] for label in np.unique(gallery.labels))

@@ -51,6 +51,7 @@ def forecast_from(known: Known, strangers: Strangers, false_accepts: float) -> F
     applied = math.inf if limit is None else limit
     accepted = known.mismatches <= applied
     return Forecast(
+        aim=false_accepts,
         limit=limit,
         obstacle=_obstacle(known, strangers, false_accepts),
         known=len(accepted),

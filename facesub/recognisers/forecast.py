@@ -3,16 +3,15 @@
 import math
 from dataclasses import dataclass
 
-from facesub.core.errors import count
 from facesub.core.formats import Storable
 
 _Z = 1.96
-_FEW_STRANGERS = 10
+_FEW_STRANGERS = 15
 
 
 @dataclass(frozen=True)
 class Forecast(Storable):
-    """Counts of held-out images under `limit`, the threshold that they suggest, if they suggest one.
+    """Counts of held-out images under `limit`, the threshold that they suggest for letting in the share `aim`.
 
     Of the `known` images of enrolled subjects, `matched` had the right best match, `named` were also within the limit,
     and `rejected` were beyond it. Of the `strangers`, images of so many `people`, `admitted` were within it.
@@ -21,6 +20,7 @@ class Forecast(Storable):
 
     stored_as = "forecast"
 
+    aim: float
     limit: float | None
     obstacle: str
     known: int
@@ -61,11 +61,11 @@ class Forecast(Storable):
         if self.known:
             misnamed = self.known - self.named - self.rejected
             known = f"{_share(self.named, self.known)}; {self.rejected:,} called unknown, {misnamed:,} misnamed"
-        lines = [f"  Known faces named: {known}", f"  Strangers let in:  {_share(self.admitted, self.strangers)}"]
+        caveat = f"The threshold was chosen on these strangers, so of new ones expect up to about {100 * self.aim:g}%"
         if self.people < _FEW_STRANGERS:
-            people = count(self.people, "person", "people")
-            lines.append(f"Only {people} could stand in for strangers, so that share is rough and may well be higher.")
-        return lines
+            caveat += f", and perhaps far more, since they are only {self.people} people"
+        strangers = _share(self.admitted, self.strangers)
+        return [f"  Known faces named: {known}", f"  Strangers let in:  {strangers}", f"{caveat}."]
 
 
 def _share(part: int, whole: int) -> str:
