@@ -153,6 +153,7 @@ def test_a_stricter_rate_never_loosens_or_loses_the_threshold():
     thresholds = [fit_vectors(clusters(12, 5, 0.9), false_accepts=far).threshold for far in (0, 0.01, 0.05, 0.1, 0.9)]
     assert thresholds == sorted(thresholds)
     assert 0 < thresholds[0] < thresholds[-1]
+    assert "expect up to about 1.6%" in str(fit_vectors(clusters(12, 5, 0.9), false_accepts=0).forecast)  # 1 in 61
 
 
 def test_the_probes_have_no_say_in_a_model():

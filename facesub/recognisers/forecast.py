@@ -61,7 +61,8 @@ class Forecast(Storable):
         if self.known:
             misnamed = self.known - self.named - self.rejected
             known = f"{_share(self.named, self.known)}; {self.rejected:,} called unknown, {misnamed:,} misnamed"
-        caveat = f"The threshold was chosen on these strangers, so of new ones expect up to about {100 * self.aim:g}%"
+        expected = max(self.aim, 1 / (self.strangers + 1))  # so many images can vouch for no less
+        caveat = f"The threshold was chosen on these strangers, so of new ones expect up to about {100 * expected:.2g}%"
         if self.people < _FEW_STRANGERS:
             caveat += f", and perhaps far more, since they are only {self.people} people"
         strangers = _share(self.admitted, self.strangers)
