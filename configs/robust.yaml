@@ -17,25 +17,23 @@ method:
     - kind: lda  # local patterns in small cells, of which a block spoils only some
       metric: cosine
       dimensions: all
-      preprocess:
+      preprocess: &patterns
         - {kind: resize, width: 64, height: 64}
         - mirror
         - {kind: lbp, radius: 1, grid: 8, root: true}
-    - kind: lda  # fine texture, nearly blind to lighting
+    # The same patterns without LDA, which a block can mislead, under two classifiers.
+    - {kind: pixels, metric: cosine, preprocess: *patterns}
+    - {kind: pixels, classifier: collaborative, ridge: 1, preprocess: *patterns}
+    - kind: lda  # the balance of directions at each point, whatever the contrast
       metric: cosine
       dimensions: all
-      preprocess: &fine
-        - {kind: resize, width: 32, height: 32}
-        - tan_triggs
+      preprocess:
+        - {kind: resize, width: 64, height: 64}
         - mirror
-        - {kind: gabor, scales: 3, wavelength: 2.2, stride: 2, normalize: true}
-        - unit_length
-    - kind: pixels  # the same texture without LDA, which a block can mislead
-      classifier: collaborative
-      ridge: 1
-      preprocess: *fine
-    - kind: pixels  # coarser structure, tolerant of shifts and pose
+        - {kind: gabor, scales: 3, wavelength: 4, sigma: 0.6, stride: 4, normalize: true}
+    - kind: lda  # coarser structure, tolerant of shifts and pose
       metric: cosine
+      dimensions: all
       preprocess:
         - {kind: resize, width: 32, height: 32}
         - tan_triggs
