@@ -57,7 +57,7 @@ def sparse():
     x, y = _faces()
     sample = np.linspace(0, len(y) - 1, SAMPLE).astype(int)
     for occlusion, name in ((True, "with"), (False, "without")):
-        (seconds,), (codes,) = timed(partial(sparse_codes, x, y, PENALTY, occlusion))
+        (seconds,), (codes,) = timed(partial(sparse_codes, x, y, PENALTY, occlusion), rounds=1)
         ours = _objective(x, y[sample], codes[sample], occlusion)
         (peer_seconds,), (peer_codes,) = timed(partial(_lasso, x, y[sample], occlusion, TOLERANCE * ours), rounds=1)
         difference = np.abs(ours / _objective(x, y[sample], peer_codes, occlusion) - 1).max()
@@ -68,4 +68,5 @@ def sparse():
             10,
             difference <= TOLERANCE,
             f"objectives within {difference:.0e} on the {SAMPLE} probes that the peer's time is scaled from",
+            rounds=1,
         )
