@@ -24,6 +24,7 @@ Anything with a `kind` may be written as the bare kind, and a list of one as its
 ignore letter case. Text stays text unless the option wants a number, so `1e-3` is a number while `00012` and
 `no` can be names. Paths are relative to the config file; those given with `--set` or `--data` are relative to
 the current folder. `--set` takes dotted keys, with positions counted from 0: `--set method.1.shrinkage=0.1`.
+`--set method=LABEL` keeps only the config's method of that label.
 
 For completion in an editor, save the output of `facesub schema` and start the config with
 `# yaml-language-server: $schema=PATH`."""

@@ -109,6 +109,12 @@ def test_paths_are_relative_to_the_config_and_settings_to_the_shell():
     assert (found.dataset.root, found.dataset.eyes) == (Path.cwd() / "faces/a b", Path.cwd() / "here.txt")
 
 
+def test_a_setting_picks_methods_by_their_labels():
+    text = "dataset: orl\nmethod: [{kind: lda, label: mine, shrinkage: 0.2}, {kind: pca, label: pca, drop_first: 1}]"
+    mine, plain = (family.recipes[0] for family in load(text, "method=[mine, pca]").method)
+    assert (mine.shrinkage, plain.drop_first) == (0.2, 0)
+
+
 def test_settings_take_dotted_keys():
     text = "dataset: synthetic\nmethod: [pca, lda]"
     found = load(text, "dataset.subjects=7", "protocol.repeats=3", "method.1.shrinkage=0.2", "metric=[l1, l2]")

@@ -20,6 +20,7 @@ from facesub.options import fold_key
 from facesub.options.trees import typed
 from facesub.preprocess.base import Steps
 from facesub.protocols.generated import Everything
+from facesub.recognisers import RECIPES
 from facesub.recognisers.base import Setting
 from facesub.recognisers.calibration import Trial
 from facesub.recognisers.intake import Intake
@@ -93,6 +94,8 @@ def _how_to_pick(config: Config, variants: list[Variant]) -> str:
             changes = _one_cell(entry, point, variant.recipe.settings)
             if len(variants) == 1 and changes["method"] == entry:
                 del changes["method"]
+            elif changes["method"] == entry and entry.get("label") not in (None, *RECIPES.kinds):
+                changes["method"] = entry["label"]
             flags = (f"--set {shlex.quote(f'{key}={_one_line(value)}')}" for key, value in changes.items())
             lines.append("    " + " ".join(flags))
     if len(lines) > _SUGGESTIONS:

@@ -13,8 +13,9 @@ import yaml
 from facesub.core import limits
 from facesub.core.errors import Key, Problem, UserError
 from facesub.core.textfile import read_text
-from facesub.options import Scalar, fold_key
+from facesub.options import Scalar, as_mapping, fold_key
 from facesub.options.trees import replaced
+from facesub.recognisers import RECIPES
 
 
 @dataclass
@@ -43,8 +44,19 @@ class Source:
         if not equals or not dotted.strip():
             raise UserError(f"--set {assignment}: expected KEY=VALUE, such as protocol.repeats=30.")
         reader = _Reader(f"--set {dotted}", Path(), numbered=False)
-        self.put(dotted, reader.read(text), reader.name)
+        value = reader.read(text)
+        if fold_key(dotted) == "method":
+            value = [self._labelled(item) for item in value] if isinstance(value, list) else self._labelled(value)
+        self.put(dotted, value, reader.name)
         self.problems += reader.problems
+
+    def _labelled(self, word: Any) -> Any:
+        """The config's own method with that label, unless the word is a kind of method."""
+        if not isinstance(word, str) or fold_key(word) in RECIPES.kinds:
+            return word
+        methods = (as_mapping(self.data) or {}).get("method")
+        entries = map(as_mapping, methods if isinstance(methods, list) else [methods])
+        return next((entry for entry in entries if entry and entry.get("label") == word), word)
 
     def put(self, dotted: str, value: Any, place: str) -> None:
         """Replace the entry at a dotted key. A list takes a position, counted from 0."""
