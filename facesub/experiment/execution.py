@@ -1,7 +1,7 @@
 """Runs a plan's tasks. Each finished task is kept in the cache, so that it is never run twice."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from functools import partial
 
@@ -26,18 +26,24 @@ def execute(plan: Plan, jobs: int | None, scheduler: str | None, reading_seconds
         if (key := keys.of_result(task)) and (arrays := cache.load(key)):
             done[task] = TaskResult.unpacked(arrays)
     if done:
-        say(f"Reusing {len(done)} of {len(tasks)} fits from earlier runs.")
+        say(f"Reusing {_fit_count(done)} of {_fit_count(tasks)} fits from earlier runs.")
     pending = [task for task in tasks if task not in done]
-    with progress("Fitting", len(pending)) as advance, closing(_finished(plan, pending, jobs, scheduler)) as finished:
+    finished = _finished(plan, pending, jobs, scheduler)
+    with progress("Fitting", _fit_count(pending)) as advance, closing(finished):
         for task, result in finished:
             if key := keys.of_result(task):
                 cache.store(key, result.packed())
             done[task] = result
-            advance()
+            for _ in task.folds:
+                advance()
     if pending:
         cache.trim()
     timings = {"reading": round(reading_seconds, 3), "fitting": round(time.perf_counter() - started, 3)}
     return gathered(plan, {task: done[task] for task in tasks}, timings)
+
+
+def _fit_count(tasks: Iterable[Task]) -> int:
+    return sum(len(task.folds) for task in tasks)
 
 
 def _finished(

@@ -21,7 +21,7 @@ class Keys:
         self._splits = [_split_digest(split) for split in context.splits]
         self._code: dict[str, str | None] = {}
         self._inputs = [self._inputs_of(variant.recipe) for variant in context.variants]
-        self._options = [repr([v.recipe.spelled_out(), v.recipe.name, v.axes]) for v in context.variants]
+        self._options = [repr([_in_full(v.recipe), v.recipe.name, v.axes]) for v in context.variants]
         self._probes = [self._probes_of(variant.recipe) for variant in context.variants]
 
     def _inputs_of(self, recipe: Recipe) -> str | None:
@@ -56,6 +56,11 @@ class Keys:
             return None
         cells = [[self._options[v], self._probes[v], own, v in task.illustrated] for v, own in task.settings.items()]
         return f"fits/{cache.key(task.memory, self._splits[task.split], cells, task.keep_scores)}"
+
+
+def _in_full(recipe: Recipe) -> list[object]:
+    """A recipe's own entry need not show the dimensions and metrics that its members took from the run."""
+    return [recipe.spelled_out(), *map(_in_full, recipe.members)]
 
 
 def _digests(images: Images) -> dict[Steps, str]:

@@ -67,7 +67,9 @@ def _gains_by_compression(context: Context, images: int, recipe: Recipe) -> bool
         views, *shape = context.images.pixels[steps].shape[1:]
         sees_signs = any(metric in METRICS and METRICS[metric].levelled for metric in metrics)
         gains = pays(views * images, math.prod(shape), [views * training for training in trainings])
-        if sees_signs or not (method.rotation_invariant and gains):
+        # A subclass may fit in a way of its own, so the trait is not inherited.
+        invariant = method.rotation_invariant and "rotation_invariant" in vars(type(method))
+        if sees_signs or not (invariant and gains):
             return False
     return True
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from facesub.experiment.probing import ProbeSet
 from facesub.experiment.task_result import TaskResult
 from facesub.protocols.base import Split
 from facesub.recognisers.base import Fitted, Scores, Setting, score_all
-from facesub.recognisers.memory import Memory
+from facesub.recognisers.memory import Forgotten, Memory
 from facesub.recognisers.samples import Images, Samples, Seed
 from facesub.results.coordinates import Condition
 from facesub.results.packing import compact
@@ -64,7 +65,14 @@ class Task:
 
 
 def run_task(context: Context, task: Task) -> TaskResult:
-    memory = Memory(task.memory) if task.memory else None
+    if task.memory is None:
+        return _run_folds(context, task, None)
+    with suppress(Forgotten):
+        return _run_folds(context, task, Memory(task.memory))
+    return _run_folds(context, task, Memory(task.memory, blank=True))
+
+
+def _run_folds(context: Context, task: Task, memory: Memory | None) -> TaskResult:
     found = TaskResult()
     for left_out in task.folds:
         illustrated = task.illustrated if left_out == task.folds[0] else ()
@@ -97,7 +105,7 @@ class _Fold:
             self.probes |= {name: everyone.part(queries[name]) for name in names}
 
     def run(self, variant: Variant, settings: list[Setting], illustrate: bool) -> None:
-        started, name = time.perf_counter(), variant.recipe.name
+        started, name = self._clock(), variant.recipe.name
         fits = {}
         for setting, fitted in variant.recipe.fit(self.training, settings, self.seed).items():
             if isinstance(fitted, Fitted):
@@ -109,9 +117,14 @@ class _Fold:
             scored = score_all(recognisers, probes, self.task.keep_scores)
             for (setting, fitted), scores in zip(fits.items(), scored, strict=True):
                 self._record(variant, setting, fitted, probe_set, scores)
-        self._log(name, fits, time.perf_counter() - started)
+        self._log(name, fits, self._clock() - started)
         if illustrate and recognisers:
             self.found.strips += method_strips(name, recognisers[0], self.training, next(iter(self.probes.values())))
+
+    def _clock(self) -> float:
+        """Seconds, among which a reused fit counts as long as it first took."""
+        memory = self.training.images.memory
+        return time.perf_counter() + (memory.seconds_spared if memory else 0)
 
     def _log(self, name: str, fits: dict[Setting, Fitted], seconds: float) -> None:
         distinct = grouped(fits, lambda setting: id(fits[setting].details)).values()

@@ -4,7 +4,7 @@ It keeps features, not projections. They are far smaller, and any method has the
 """
 
 import json
-import threading
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -20,12 +20,21 @@ BASIS_IMAGES = 8
 _MOST_BYTES = 1 << 26
 
 
-class Memory:
-    """Arrays by name, in one entry of the cache."""
+class Forgotten(Exception):
+    """Features are needed that an earlier fit did not leave.
 
-    def __init__(self, key: str) -> None:
+    Those of a new fit must not join the ones that it did: an outside class may give another projection each time.
+    """
+
+
+class Memory:
+    """Arrays by name, in one entry of the cache. One that is `blank` takes nothing from the entry, and replaces it."""
+
+    def __init__(self, key: str, blank: bool = False) -> None:
         self._key = key
-        self._arrays = cache.load(key) or {}
+        self.seconds_spared = 0.0
+        self._arrays = {} if blank else cache.load(key) or {}
+        self._earlier = set(self._arrays)
         self._bytes = self._stored = sum(array.nbytes for array in self._arrays.values())
 
     def recall(self, name: str, compute: Callable[[], Array]) -> Array:
@@ -42,25 +51,27 @@ class Memory:
 
     def fit(self, name: str, fit: Callable[[], Fit], pixels: int) -> Fit:
         """The fit of that name, which must cover everything that decides it."""
-        if name in self._arrays:
-            dimensions, converged, details = json.loads(self._arrays[name].tobytes())
-            return Fit(_Remembered(self, name, dimensions, fit), converged, details | {"reused": True})
+        if name in self._earlier:
+            dimensions, converged, details, seconds = json.loads(self._arrays[name].tobytes())
+            self.seconds_spared += seconds
+            return Fit(_Remembered(self, name, dimensions), converged, details | {"reused": True})
+        started = time.perf_counter()
         found = fit()
         projection, dimensions = found.projection, found.projection.dimensions
         is_plain = projection.width(dimensions) == dimensions < pixels and projection.origin() is None
         if found.checkpoints or not is_plain:
             return found
-        self.recall(name, lambda: packed_json([dimensions, found.converged, found.details]))
-        return Fit(_Remembered(self, name, dimensions, lambda: found), found.converged, found.details)
+        record = packed_json([dimensions, found.converged, found.details, time.perf_counter() - started])
+        if self._arrays.setdefault(name, record) is not record:  # the name is taken by an earlier fit of this task
+            return found
+        return Fit(_Remembered(self, name, dimensions, projection), found.converged, found.details)
 
 
 class _Remembered(Projection):
-    """Stands in for a projection, which it fits only when it meets images whose features were not kept."""
+    """Stands in for a projection and keeps its answers. Without the projection, it has only those that were kept."""
 
-    def __init__(self, memory: Memory, name: str, dimensions: int, fit: Callable[[], Fit]) -> None:
-        self._memory, self._name, self._dimensions, self._fit = memory, name, dimensions, fit
-        self._lock = threading.Lock()
-        self._projection: Projection | None = None
+    def __init__(self, memory: Memory, name: str, dimensions: int, projection: Projection | None = None) -> None:
+        self._memory, self._name, self._dimensions, self._projection = memory, name, dimensions, projection
 
     @property
     def dimensions(self) -> int:
@@ -83,8 +94,8 @@ class _Remembered(Projection):
 
     def _recall(self, what: str, ask: Callable[[Projection], Array | None]) -> Array:
         def compute() -> Array:
-            with self._lock:
-                self._projection = self._projection or self._fit().projection
+            if self._projection is None:
+                raise Forgotten
             answer = ask(self._projection)
             return np.empty(0) if answer is None else answer
 
