@@ -114,3 +114,24 @@ def test_an_identical_rerun_keeps_whatever_was_changed(edit, cli):
     cli("run", config(), "--no-report")
     EDITS[edit](Path("results/study"))
     assert "kept as results/study.1" in cli("run", config(), "--no-report").stderr
+
+
+def test_a_classs_paths_and_text_are_stored_fit_to_share(monkeypatch):
+    Path("lazy.py").write_text(
+        "class Lazy:\n"
+        "    def __init__(self, **options): ...\n"
+        "    def fit(self, x, labels): ...\n"
+        "    def transform(self, x): return x"
+    )
+    monkeypatch.syspath_prepend(Path.cwd())
+    paths = [str(Path("j_doe", name, "weights.npy").absolute()) for name in "ab"]
+    lazy = {"kind": "custom", "class": "lazy.Lazy", "options": {"tag": "1e-3"}}
+    method = [lazy | {"vary": {"file": paths}}, lazy | {"label": "tuned", "tune": {"file": paths}}]
+    first = facesub.run(BASE | {"method": method, "photos": False}, "shared", report=False, allow_import=True)
+    assert [row["method"] for row in first.rates()][::2] == [
+        "Lazy file=a/weights.npy",
+        "Lazy file=b/weights.npy",
+        "tuned",
+    ]
+    assert b"j_doe" not in everything_in("shared")
+    assert facesub.run("shared/config.yaml", allow_import=True).config["method"][0]["options"]["tag"] == "1e-3"

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 import facesub
 from facesub.methods.pca import Pca
-from tests.support import BASE, SMALL, array_set, decisions, flat_faces, run
+from tests.support import BASE, SMALL, array_set, decisions, error, flat_faces, run
 
 NOISE = {"kind": "pixel_noise", "share": [0, 0.3, 0.9]}
 
@@ -143,10 +143,9 @@ import warnings
 from helper import SCALE
 class ConvergenceWarning(UserWarning): ...
 class Iterative:
-    fits = 0
     def __init__(self, n_components): self.n_components = n_components
     def fit(self, x, labels):
-        Iterative.fits += 1
+        with open("fits.txt", "a") as file: file.write("+")
         self.components_, self.loss_curve_ = x[: self.n_components] - x.mean(axis=0), [9, 4, 3]
         warnings.warn("not yet", ConvergenceWarning)
     def transform(self, x): return x @ self.components_.T * SCALE
@@ -212,8 +211,49 @@ def test_a_reused_fit_is_never_stale(change):
 def test_a_custom_fit_is_reused_until_its_source_changes(iterative):
     first = facesub.run(iterative, allow_import=True)
     facesub.run(iterative | {"metric": ["l1", "l2"]}, allow_import=True)
-    assert sys.modules["iterative"].Iterative.fits == 2
+    assert Path("fits.txt").read_text() == "++"
     Path("helper.py").write_text("SCALE = 2.0")
     for name in ("iterative", "helper"):
         del sys.modules[name]
     np.testing.assert_allclose(facesub.run(iterative, allow_import=True).scores[0], 2 * first.scores[0], rtol=1e-6)
+
+
+SCALER = {"kind": "custom", "class": "sklearn.preprocessing.MinMaxScaler", "dimensions": "all"}
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "last"),
+    [
+        ("of.1.copy", [True, False], {"of": ["pca", SCALER | {"options": {"copy": False}}]}),
+        ("metric", ["l2", "cosine"], {"metric": "cosine"}),
+        ("dimensions", np.array([6, 3]), {"dimensions": 3}),
+        ("of.0.drop_first", list(np.arange(2)), {"of": [{"kind": "pca", "drop_first": 1}, SCALER]}),
+    ],
+)
+def test_vary_and_tune_reach_into_a_fusion_and_take_numpys_numbers(name, values, last):
+    def fused(**options):
+        return facesub.run(BASE | {"method": {"kind": "fusion", "of": ["pca", SCALER]} | options}, allow_import=True)
+
+    expected = decisions(fused(**last))
+    assert decisions(fused(vary={name: values}))[-2:] == expected
+    tuned = fused(tune={name: values[-1:]})
+    assert (decisions(tuned), tuned.provenance["fits"][0]["tuned"][0]["chosen"]) == (expected, {name: values[-1]})
+
+
+def test_vary_reaches_the_steps_of_a_member_and_names_a_step_that_is_the_runs():
+    member = {"kind": "lda", "preprocess": "tan_triggs"}
+    varied = run(method={"kind": "fusion", "of": ["pca", member], "vary": {"of.1.tan_triggs.gamma": [0.5]}})
+    member["preprocess"] = {"kind": "tan_triggs", "gamma": 0.5}
+    assert decisions(varied) == decisions(run(method={"kind": "fusion", "of": ["pca", member]}))
+    method = {"kind": "pca", "vary": {"tan_triggs.gamma": [0.5]}}
+    assert "in the method's own 'preprocess'" in error(preprocess="tan_triggs", method=method)
+    assert "at least 2" not in error(method={"kind": "fusion", "of": ["pca", "lda"], "vary": {"of.1.typo": [1]}})
+
+
+def test_a_class_gets_its_tuples_and_an_array_is_refused():
+    def scaled(span):
+        return facesub.run(BASE | {"method": SCALER | {"options": {"feature_range": span}}}, allow_import=True)
+
+    np.testing.assert_allclose(scaled((0, np.int64(2))).scores[0], 2 * scaled((0, 1)).scores[0], rtol=1e-6)
+    with pytest.raises(facesub.UserError, match="not ndarray"):
+        scaled(np.arange(2))

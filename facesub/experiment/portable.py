@@ -13,6 +13,7 @@ from facesub.core.errors import Key
 from facesub.experiment.plan import Plan
 from facesub.options import Kind
 from facesub.options.trees import put
+from facesub.recognisers.grid import with_short_paths
 from facesub.results.records import Portable
 
 _INPUTS = "inputs"
@@ -39,7 +40,7 @@ def portable(plan: Plan, folder: Path) -> Portable:
         put(config, key, name)
         paths.append(key)
     if not plan.config.photos:
-        config["method"] = _bare_file_names(config["method"])
+        config["method"] = with_short_paths(config["method"])
     return Portable(config, paths, files)
 
 
@@ -101,12 +102,3 @@ def _eyes_table(plan: Plan) -> bytes:
         if eyes is not None:
             writer.writerow([f"./{face.name}", *eyes.ravel().tolist()])
     return text.getvalue().encode()
-
-
-def _bare_file_names(options: Any) -> Any:
-    """An outside class may take paths among its arguments."""
-    if isinstance(options, dict):
-        return {name: _bare_file_names(value) for name, value in options.items()}
-    if isinstance(options, list):
-        return [_bare_file_names(value) for value in options]
-    return Path(options).name if isinstance(options, str) and Path(options).is_absolute() else options

@@ -3,12 +3,14 @@
 import inspect
 import pkgutil
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import BeforeValidator, create_model
+from pydantic_core import to_jsonable_python
 
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
@@ -57,6 +59,27 @@ def _features(estimator: Any, x: Array) -> Array:
     return features
 
 
+def _typed(given: Any) -> Any:
+    """A tuple from a program stays one, since a class may insist on it."""
+    if isinstance(given, Mapping):
+        return {str(name): _typed(value) for name, value in given.items()}
+    return given if isinstance(given, tuple) else typed(given)
+
+
+def _arguments(given: Any) -> Any:
+    """They are stored with the run and key its fits, so they must be data that a config file can hold."""
+
+    def refuse(value: object) -> None:
+        raise ValueError(
+            f"a class's options are numbers, text, lists and mappings, not {type(value).__name__}. "
+            "Give a file's path, or set it in a subclass"
+        )
+
+    arguments = _typed(given)
+    to_jsonable_python(arguments, fallback=refuse)
+    return arguments
+
+
 class Custom(Method):
     """Any importable class with `fit(x, labels)` and `transform(x)`. It needs `--allow-import`."""
 
@@ -65,7 +88,7 @@ class Custom(Method):
     installed: ClassVar[str | None] = None
     """The class that an entry point vouches for."""
     target: str = option(..., "Its dotted name, such as `sklearn.decomposition.KernelPCA`.", alias="class")
-    options: Annotated[dict[str, Any], BeforeValidator(typed)] = option({}, "Keyword arguments for the class.")
+    options: Annotated[dict[str, Any], BeforeValidator(_arguments)] = option({}, "Keyword arguments for the class.")
     dimensions_option: str = option("n_components", "The argument that receives `dimensions`, if that is a number.")
 
     @property

@@ -6,7 +6,7 @@ Experiments and models run the same recognisers. Fusion and tuning are recipes m
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
@@ -101,6 +101,9 @@ class Shortfall(UserError):
 
 class Recipe(Kind):
     """The options that every method takes."""
+
+    takes_lists: ClassVar[bool] = False
+    """Lists of dimensions and metrics give a setting for each combination."""
 
     label: str | None = option(None, "Its name in the results. By default its kind.", min_length=1, max_length=200)
     dimensions: Dimensions | None = option(None, "Overrides the run's `dimensions`.")

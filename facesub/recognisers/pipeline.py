@@ -30,6 +30,7 @@ RESIDUAL = "residual"
 class Pipeline(Recipe):
     """Each kind of method has a subclass, made by `pipeline_of`, that takes the method's options as well."""
 
+    takes_lists = True
     method_kind: ClassVar[type[Method]]
 
     @cached_property

@@ -22,7 +22,7 @@ class _Recipes(Registry[Recipe]):
         if entry.get("vary"):
             raise ValueError("'vary' belongs to the outermost method, where a name such as of.0.shrinkage reaches in")
         if entry.get("tune"):
-            return tuned({key: value for key, value in entry.items() if key != "tune"}, entry["tune"], kind, self.build)
+            return tuned({key: value for key, value in entry.items() if key != "tune"}, entry["tune"], self)
         return kind.model_validate({key: value for key, value in entry.items() if key != "kind"})
 
 

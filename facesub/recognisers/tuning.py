@@ -1,7 +1,7 @@
 """Inner cross-validation: choices made from the training images and nothing else."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from facesub.options import fold_key
 from facesub.preprocess.base import Steps
 from facesub.protocols.generated import deal
 from facesub.recognisers.base import CHOSEN, Extents, Fitted, Recipe, Setting, Shortfall, score_all
-from facesub.recognisers.grid import Grid, grid_of
+from facesub.recognisers.grid import Builder, Grid, grid_of
 from facesub.recognisers.samples import Samples, Seed
 
 FOLDS = 5
@@ -101,7 +101,7 @@ class Tuned(Recipe):
         for i, won in grouped(winners, lambda candidate: candidate[0]).items():
             for own, fitted in self.members[i].fit(training, [own for _, own in won], seed).items():
                 if isinstance(fitted, Fitted):
-                    point = self.grid.points[i] | own._asdict()
+                    point = own._asdict() | self.grid.points[i]
                     record = {"chosen": {key: point[key] for key in self.tune or ()}, "inner_rate": merits[i, own][0]}
                     fitted = replace(fitted, details=fitted.details | {"tuned": [record]})
                 found[self._reported(own)] = fitted
@@ -126,12 +126,12 @@ class Tuned(Recipe):
         }
 
 
-def tuned(entry: dict[str, Any], tune: Any, kind: type[Recipe], build: Callable[[dict[str, Any]], Recipe]) -> Tuned:
-    """Dimensions and metrics are not candidates of their own, since one fit serves many of them."""
+def tuned(entry: dict[str, Any], tune: Any, builder: Builder) -> Tuned:
+    """Dimensions and metrics need no recipes of their own where one recipe gives many of them."""
     swept = {}
-    if isinstance(tune, Mapping):
+    if isinstance(tune, Mapping) and builder.find(entry["kind"]).takes_lists:
         swept = {fold_key(name): values for name, values in tune.items() if fold_key(name) in Setting._fields}
         tune = {name: values for name, values in tune.items() if fold_key(name) not in swept}
-    grid = grid_of("tune", entry | swept, tune, kind, build)
+    grid = grid_of("tune", entry | swept, tune, builder)
     spelled = grid.recipes[0].model_dump(mode="json", include=set(swept))
     return Tuned(grid=grid, chooses=tuple(swept), tune=spelled | grid.values)

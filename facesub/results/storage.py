@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,13 @@ from facesub.results.records import Data, Portable, Run, Strip
 
 FORMAT_VERSION = 2
 RECORD = "run.json"
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes text such as 1e-3, which YAML 1.1 leaves bare and a config reads as a number."""
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?[0-9.]+([eE][-+]?[0-9]+)?$"), None)
 
 
 def save(run: Run, folder: Path) -> dict[str, Any]:
@@ -66,7 +74,9 @@ def _save_config(portable: Portable, caveats: list[str], folder: Path) -> None:
     remarks = [f"# Data: {'; '.join(caveats)}\n"] if caveats else []
     if portable.paths:
         remarks.append("# Paths start from this folder. If the images lie elsewhere, give their place with --data.\n")
-    text = yaml.safe_dump(portable.config, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
+    text = yaml.dump(
+        portable.config, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110
+    )
     (folder / "config.yaml").write_text("".join([*remarks, text]), encoding="utf-8")
     for name, content in portable.files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -119,7 +129,9 @@ def _rebuilt(folder: Path, record: dict[str, Any]) -> Run:
     scores = _StoredScores(folder / "scores.npz", record["scores"] if (folder / "scores.npz").exists() else [])
     for key in record["paths"]:
         put(record["config"], key, str((folder / Path(at(record["config"], key)).expanduser()).resolve()))
-    provenance = {key: record[key] for key in ("versions", "timings", "converged", "fits")}
+    provenance: dict[str, Any] = {
+        key: record[key] for key in ("versions", "timings", "converged", "fits", "spoiling") if key in record
+    }
     return Run(
         record["name"],
         record["config"],

@@ -71,11 +71,11 @@ class _Families(Registry[Any]):
         vary = entry.pop("vary", None) or {}
         tuned = {fold_key(name) for name in entry["tune"]} if isinstance(entry.get("tune"), Mapping) else set()
         for name in map(fold_key, vary if isinstance(vary, Mapping) else ()):
-            if name in Setting._fields:
+            if name in Setting._fields and RECIPES.find(entry["kind"]).takes_lists:
                 raise ValueError(f"'{name}' needs no 'vary': give it a list of values")
             if name in tuned:
                 raise ValueError(f"'{name}' is in both 'vary' and 'tune'. Keep one")
-        grid = grid_of("vary", entry, vary, RECIPES.find(entry["kind"]), RECIPES.build)
+        grid = grid_of("vary", entry, vary, RECIPES)
         refuse_idle_options(grid.recipes)
         return Family(grid)
 
