@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import facesub
 from facesub.reports.study import Study
 from facesub.reports.verdicts import sentence
+from facesub.results.entries import SPOILED_UNLIKE
 from facesub.results.merging import merged
 from tests.support import BASE, SMALL, array_set, config, faces, rows, run, write_folder
 
@@ -177,3 +179,17 @@ def test_the_terminal_shows_the_leader_and_the_files_every_pair(cli):
     assert [row["test"] for row in rows(cli("compare", "out", "--format=csv").stdout) if row["verdict"]] == [
         "subject_t"
     ] * 6
+
+
+def test_probes_are_spoiled_alike_if_their_pixels_are():
+    def spoiled(name, perturb, **changes):
+        stored(name, protocol=FIRST, perturb=perturb, **changes)
+        return name
+
+    blur = {"kind": "blur", "sigma": 1}
+    assert facesub.compare(spoiled("blurred", blur), spoiled("reseeded", blur, seed=1))[-1].remarks == ()
+    block = {"kind": "block", "share": 0.3, "picture": "block.png"}
+    Image.fromarray(faces()[0, 0]).save("block.png")
+    assert facesub.compare(spoiled("first", block), spoiled("same", block))[-1].remarks == ()
+    Image.fromarray(faces()[1, 0]).save("block.png")
+    assert facesub.compare("first", spoiled("other", block))[-1].remarks == (SPOILED_UNLIKE,)

@@ -165,6 +165,8 @@ def test_the_latex_downloads_compile(cli):
     links = re.findall(r'href="data:application/x-tex[^,]*,([^"]*)', Path("out/report.html").read_text("utf-8"))
     assert len(links) > 5
     tables = "\\clearpage\n".join(unquote(html.unescape(link)) for link in links)
+    which = next(table for table in tables.split("\\clearpage") if "Right only by" in table).partition("midrule")[2]
+    assert 40 < max(map(len, which.splitlines())) < 120
     source = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + tables + r"\end{document}"
     Path("t.tex").write_text(source, encoding="utf-8")
     result = subprocess.run(["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "t.tex"], capture_output=True)
@@ -229,6 +231,16 @@ def test_the_page_follows_only_and_far(folder, cli):
     assert not any(label in text for label in (CHINESE, LONG, "9 subjects", "0.1%"))
     assert "shows 1 of the run's 20 results" in text
     assert text.count("at 25% FAR") == 2
+
+
+def test_html_goes_where_out_says(folder, cli):
+    cli("report", folder, "--format=html", f"--only=method={HINDI},subjects=12", "--out=alone.html")
+    assert "shows 1 of the run's 20 results" in words("alone.html")
+    cli("report", folder, "--format=html", "--table=paper", "--out=paper")
+    cli("report", folder, "--format=html", "--table=paper", "--out=paper.html")
+    assert Path("paper/report.html").read_bytes() == Path("paper.html").read_bytes()
+    assert sorted(path.name for path in Path.cwd().iterdir()) == ["alone.html", "paper", "paper.html"]
+    assert "<table>" in cli("report", folder, folder, "--format=html", f"--only=method={HINDI}").stdout
 
 
 def test_a_perfect_run_gets_sentences_and_no_folder_is_named(tmp_path):

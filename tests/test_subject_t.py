@@ -86,6 +86,15 @@ def test_a_verdict_needs_six_subjects_however_large_the_difference(subjects, dec
     assert ("could not have been sure to see any difference; more subjects" in sentence(c)) != decided
 
 
+def test_too_few_subjects_for_so_many_pairs_are_not_mended_by_splits():
+    rivals = dict.fromkeys("cdefgh", ("++++ " * 7, "++++ " * 7))
+    study = Study.of(written(a=["++++ " * 7] * 2, b=["++++ " * 7, "+xxx " * 7], **rivals))
+    c = study.comparisons[0]
+    assert c.precision.from_splits > 0.5
+    assert sentence(c).endswith("could not have been sure to see any difference; more subjects would help most.")
+    assert "shares the highest rate" in standings(study.comparisons)[0].sentences[0]
+
+
 def test_agreement_on_every_probe_is_undecided_and_not_equal():
     (c,) = facesub.compare(written(a=["++ +x " * 20] * 2, b=["++ +x " * 20] * 2))
     assert (c.p, c.low, c.high) == pytest.approx((1, -3 / 80, 3 / 80), abs=1e-4)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from facesub.reports.study import Study
     from facesub.reports.verification import Errors
 
+_PAGE = "report.html"
+
 
 @click.command()
 @click.argument("runs", nargs=-1, required=True, type=shared.PATH, metavar="RUN...")
@@ -48,7 +50,9 @@ if TYPE_CHECKING:
     "--best-dimension", is_flag=True, help="Keep each method's best dimensions, labelled as chosen on the probes."
 )
 @click.option("--no-photos", is_flag=True, help="Leave pictures of faces out of the HTML page and its figures.")
-@click.option("-o", "--out", type=shared.PATH, help="A new file to write, or a new folder for the HTML page.")
+@click.option(
+    "-o", "--out", type=shared.PATH, help="A new file. For html, a name without .html is a new folder for report.html."
+)
 def report(
     runs: tuple[Path, ...],
     form: str,
@@ -61,7 +65,10 @@ def report(
     no_photos: bool,
     out: Path | None,
 ) -> None:
-    """Merge stored runs into one table, or draw one run's page and figures again."""
+    """Merge stored runs into one table, or draw one run's page and figures again.
+
+    With --table, --by or several runs, html gives just the tables, which paste into a word processor.
+    """
     from facesub.core.document import FORMATS
     from facesub.core.output import new_output
     from facesub.reports.spreadsheet import write_csv
@@ -76,20 +83,44 @@ def report(
     entries = Filter(only).apply(merged(named_runs(runs)))
     study = Study(best_dimensions(entries) if best_dimension else entries, ranks)
     false_accepts = false_accepts or FALSE_ACCEPTS
-    if form == "html" and table != "paper" and not attributes:
-        from facesub.reports.page import write_page
-
-        if out is None or len(runs) > 1:
-            raise UserError("--format html takes one run, and --out with a new folder for the page and its figures.")
-        with new_output(out, folder=True) as folder:
-            write_page(study, folder, photos=not no_photos, false_accepts=false_accepts)
-        click.echo(f"Wrote {out / 'report.html'}", err=True)
-        return
-    with shared.output(out) as file:
-        if form == "csv":
-            write_csv(file, _rows(study, table, attributes, false_accepts))
+    if form == "html" and len(runs) == 1 and table == "rates" and not attributes:
+        _write_page(study, out, not no_photos, false_accepts)
+    elif form == "csv":
+        rows = _rows(study, table, attributes, false_accepts)
+        with shared.output(out) as file:
+            write_csv(file, rows)
+    else:
+        text = FORMATS[form](_tables(study, table, attributes, false_accepts))
+        if form == "html" and out is not None and not _names_a_page(out):
+            with new_output(out, folder=True) as folder:
+                (folder / _PAGE).write_text(text, encoding="utf-8")
+            click.echo(f"Wrote {out / _PAGE}", err=True)
         else:
-            file.write(FORMATS[form](_tables(study, table, attributes, false_accepts)))
+            with shared.output(out) as file:
+                file.write(text)
+
+
+def _names_a_page(out: Path) -> bool:
+    return out.suffix.lower() in (".html", ".htm")
+
+
+def _write_page(study: "Study", out: Path | None, photos: bool, false_accepts: tuple[float, ...]) -> None:
+    """With its figures into a folder, or alone as a file."""
+    from tempfile import TemporaryDirectory
+
+    from facesub.core.output import new_output
+    from facesub.reports.page import write_page
+
+    if out is None:
+        raise UserError("a run's page needs --out: a new NAME.html, or a new folder for the page and its figures.")
+    if _names_a_page(out):
+        with new_output(out) as page, TemporaryDirectory(dir=page.parent, prefix=page.name) as folder:
+            write_page(study, Path(folder), photos, false_accepts)
+            Path(folder, _PAGE).rename(page)
+    else:
+        with new_output(out, folder=True) as draft:
+            write_page(study, draft, photos, false_accepts)
+    click.echo(f"Wrote {out if _names_a_page(out) else out / _PAGE}", err=True)
 
 
 def _tables(study: "Study", table: str, attributes: tuple[str, ...], false_accepts: tuple[float, ...]) -> list["Table"]:

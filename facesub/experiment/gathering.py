@@ -63,6 +63,7 @@ def gathered(plan: Plan, results: dict[Task, TaskResult], timings: dict[str, flo
         "timings": timings,
         "converged": all(fit["converged"] is not False for fit in fits),
         "fits": fits,
+        "spoiling": {name: found.spoiling for name, found in context.probe_sets.items() if found.spoiling},
     }
     strips = [strip for result in results.values() for strip in result.strips]
     run = Run(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +19,11 @@ from facesub.results.coordinates import Value
 
 @dataclass(frozen=True, eq=False)
 class ProbeSet:
-    """`axes` are its conditions' further ones. `spoiled` holds its pixels, unless they are the run's own."""
+    """`axes` are its conditions' further ones. If it is perturbed, `spoiled` holds its pixels and `spoiling` how."""
 
     axes: dict[str, Value]
     spoiled: Images | None = None
+    spoiling: dict[str, Any] | None = None
 
 
 def levels_of(config: Config, front_ends: Sequence[Steps]) -> dict[str, Perturbation]:
@@ -76,5 +78,5 @@ def probe_sets(
         sets[name] = ProbeSet({"base_set": name, "perturbation": None, "level": None})
         for level, step in levels.items():
             axes: dict[str, Value] = {"base_set": name, "perturbation": step.kind, "level": step.level}
-            sets[_spoiled_name(name, level)] = ProbeSet(axes, spoiled[level])
+            sets[_spoiled_name(name, level)] = ProbeSet(axes, spoiled[level], step.spelled_out())
     return sets

@@ -35,6 +35,8 @@ class Perturbation(Step):
 
     level_option: ClassVar[str]
     """The name of the option that holds the levels."""
+    random: ClassVar[bool] = True
+    """What it does depends on the seed."""
 
     _seed: int | None = None
 
@@ -54,7 +56,7 @@ class Perturbation(Step):
 
     def spelled_out(self) -> dict[str, Any]:
         """A bound step adds what else decides its result, since this is its key in the cache."""
-        if self._seed is None:
+        if self._seed is None or not self.random:
             return super().spelled_out()
         return super().spelled_out() | {"seed": self._seed}
 
@@ -115,7 +117,7 @@ class Block(Perturbation):
         if self._pasted is None:
             return super().spelled_out()
         content = xxhash.xxh3_128_hexdigest(self._pasted.tobytes(), seed=self._pasted.shape[1])
-        return super().spelled_out() | {"content": content}
+        return super().spelled_out() | {"picture": content}
 
     def spoil(self, frame: Frame, rng: np.random.Generator) -> Frame:
         height, width = frame.pixels.shape
@@ -176,6 +178,7 @@ class Blur(Perturbation):
     """Smooth with a Gaussian. Beyond the image the edge pixel repeats."""
 
     kind = "blur"
+    random = False
     level_option = "sigma"
     sigma: Levels[Annotated[float, Field(ge=0, le=100)]] = option(..., "Its deviation in pixels, from 0 to 100.")
 
@@ -189,6 +192,7 @@ class Downsample(Perturbation):
     """Shrink the image and enlarge it again, both as `resize` does."""
 
     kind = "downsample"
+    random = False
     level_option = "factor"
     factor: Levels[Annotated[float, Field(ge=1, le=1000)]] = option(
         ..., "How many times smaller each side gets, from 1 to 1000."
@@ -219,6 +223,7 @@ class Rotate(Perturbation):
     """Turn the image about its centre. The eye coordinates stay, so `align` does not turn it back."""
 
     kind = "rotate"
+    random = False
     level_option = "degrees"
     degrees: Levels[Annotated[float, Field(ge=-180, le=180)]] = option(
         ..., "The angle, anticlockwise, from −180 to 180."
@@ -258,6 +263,7 @@ class Jpeg(Perturbation):
     """Compress the image as an 8-bit JPEG file."""
 
     kind = "jpeg"
+    random = False
     level_option = "quality"
     quality: Levels[Annotated[Count, Field(le=100)]] = option(..., "On libjpeg's scale, from 1 (worst) to 100.")
 

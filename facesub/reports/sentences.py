@@ -49,7 +49,7 @@ def sentence(comparison: Comparison) -> str:
 
 def outlook(undecided: Sequence[Comparison]) -> str:
     """How large a difference the study could have seen, and what would let it see a smaller one."""
-    remedy = _remedy(median(c.precision.from_splits for c in undecided))
+    remedy = _remedy(median(c.precision.from_splits if c.has_enough_subjects else 0 for c in undecided))
     sizes = [size for c in undecided if (size := c.detectable) is not None]
     if not sizes:
         subjects = count(undecided[0].precision.subjects, "subject")

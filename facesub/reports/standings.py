@@ -32,6 +32,10 @@ class Standing:
     swept: bool
 
     @property
+    def tied(self) -> bool:
+        return any(c.difference == 0 for c in self.undecided)
+
+    @property
     def sentences(self) -> list[str]:
         """The verdict on each of a few rivals, or else the standing in short."""
         met = self.undecided + self.beaten
@@ -45,7 +49,8 @@ def _in_short(alike: Sequence[Standing], rate: str) -> list[str]:
     first = alike[0]
     met = first.undecided + first.beaten
     picked = ", with its dimensions chosen on the probes" if first.swept else ""
-    found = [f"{met[0].name(first.leader)} has the highest rate{rate}{picked}."]
+    has = "shares" if first.tied else "has"
+    found = [f"{met[0].name(first.leader)} {has} the highest rate{rate}{picked}."]
     if first.beaten:
         found.append(f"It is significantly better than {some(_rivals(first.beaten), _NAMES_UP_TO)}.")
     if first.undecided:
@@ -63,7 +68,7 @@ def digest(many: Sequence[Standing]) -> list[str]:
 
     def outcome(one: Standing) -> Hashable:
         remarks = frozenset(warnings(one.beaten + one.undecided))
-        return one.leader.name, frozenset(_rivals(one.beaten)), frozenset(_rivals(one.undecided)), remarks
+        return one.leader.name, one.tied, frozenset(_rivals(one.beaten)), frozenset(_rivals(one.undecided)), remarks
 
     return [
         f"{'; '.join(one.title for one in alike)}: {' '.join(_in_short(alike, rate=''))}"

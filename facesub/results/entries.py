@@ -62,15 +62,8 @@ class Entry:
 
     @property
     def spoiling(self) -> object:
-        """All that decides how its probes were spoiled: the kind, the level, the other options and the seed."""
-        kind, level = self.condition.get("perturbation"), self.condition.get("level")
-        if kind is None:
-            return None
-        options = {}
-        for step in self.run.config["perturb"]:
-            if step["kind"] == kind and any(level in value for value in step.values() if isinstance(value, list)):
-                options = {name: value for name, value in step.items() if not isinstance(value, list)}
-        return kind, level, options, self.run.config["seed"]
+        """All that decides how its probes were spoiled: the kind, the level, the other options and any seed."""
+        return self.run.provenance.get("spoiling", {}).get(self.condition.probe_set)
 
     def rates(self, rank: int = 1) -> Array:
         """The rate on each split."""

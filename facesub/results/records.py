@@ -77,7 +77,7 @@ class Portable:
 class Run:
     """`scores` maps an outcome's position to its distances, where they were kept.
 
-    `provenance` holds versions, timings and each fit's convergence and choices, as plain data.
+    `provenance` holds versions, timings, each fit's convergence and choices, and how probe sets were spoiled.
     """
 
     name: str

@@ -82,13 +82,21 @@ class Comparison:
         return self.others[DURKALSKI][1] if len(self.splits) > 1 else None
 
     @property
+    def _subjects_needed(self) -> int:
+        """So many must differ, all one way, for any test to reach the level."""
+        return math.floor(2 - math.log2(self.alpha / self.held_to))
+
+    @property
+    def has_enough_subjects(self) -> bool:
+        return self.precision.subjects >= self._subjects_needed
+
+    @property
     def detectable(self) -> float | None:
         """The true difference that such a study would decide four times in five; None if there is none."""
         level, precision = self.alpha / self.held_to, self.precision
-        subjects_needed = math.floor(2 - math.log2(level))
         errors = special.stdtrit(precision.freedom, [1 - level / 2, POWER]).sum()
-        difference = max(float(errors) * precision.error, subjects_needed / precision.images)
-        return difference if difference <= 1 and precision.subjects >= subjects_needed else None
+        difference = max(float(errors) * precision.error, self._subjects_needed / precision.images)
+        return difference if difference <= 1 and self.has_enough_subjects else None
 
     def turned(self) -> "Comparison":
         """B against A."""

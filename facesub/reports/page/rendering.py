@@ -6,7 +6,9 @@ import hashlib
 import io
 import itertools
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -18,6 +20,7 @@ from facesub.reports.page.parts import Download, Front, Section
 from facesub.reports.spreadsheet import inert, write_csv
 
 _ASSETS = Path(__file__).with_name("assets")
+_LINE = 60
 _CSV = "text/csv"
 _BYTE_ORDER_MARK = "\ufeff"  # without it Excel misreads names and dashes
 
@@ -61,10 +64,19 @@ def _csv(rows: Iterable[Sequence[str]]) -> str:
     return file.getvalue()
 
 
+def _wrapped(table: Table) -> Table:
+    """LaTeX breaks no line in a column, so a long text runs on in further rows."""
+    rows: list[list[str]] = []
+    for row in table.rows:
+        lines = [textwrap.wrap(text, _LINE, break_on_hyphens=False) if len(text) > _LINE else [text] for text in row]
+        rows += map(list, itertools.zip_longest(*lines, fillvalue=""))
+    return replace(table, rows=rows)
+
+
 def _table_files(table: Table) -> dict[str, str]:
     return {
         "csv": _text_uri(_CSV, _BYTE_ORDER_MARK + _csv([table.header, *table.rows])),
-        "tex": _text_uri("application/x-tex", as_latex([table])),
+        "tex": _text_uri("application/x-tex", as_latex([_wrapped(table)])),
     }
 
 
