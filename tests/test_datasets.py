@@ -129,7 +129,7 @@ def test_folder_list_and_array_give_the_same_run():
 @pytest.mark.parametrize(
     ("name", "extra", "expected"),
     [
-        ("p{s}_{i}.png", None, r"subject: '^(.+)[_ -]\d+\.'"),
+        ("p{s}_{i}.png", None, r"subject: '^(\D*\d+)'"),
         ("s{s}/{i}.png", "montage.png", "outside the subjects' folders: montage.png"),
         ("part{i}/s{s}/x.png", None, "the subject is unclear"),
     ],

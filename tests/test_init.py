@@ -8,6 +8,8 @@ import yaml
 from PIL import Image
 
 import facesub
+from facesub.datasets import DATASETS
+from facesub.datasets.guessing import guess_dataset
 from facesub.experiment.starter import _seen_from
 from tests.support import faces, write_folder
 
@@ -89,3 +91,61 @@ def test_snapshots_are_aligned_and_recognised(cli, real, orl_pixels, monkeypatch
 
 def test_images_on_another_drive_keep_their_full_path():
     assert _seen_from(PureWindowsPath("C:/study"), PureWindowsPath("D:/faces")) == "D:/faces"
+
+
+PEOPLE = ["Ann_Lee", "Ann_Wu", "Bob_Lee", "Bob_Wu"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "{s:03}_0{half}_01_051_0{i}.png",
+        "S{s:03}_00{half}_0000001{i}.png",
+        "{sex[0]}-{pair:03}-{i:02}.bmp",
+        "{initials}.AN{i}.{n}.tiff",
+        "{name}_2020010{half}_12000{i}.jpg",
+        "{first}_{mood}_{i}.png",
+        "{name} ({i}).png",
+        "1{first}/face/1{first}{i:03}.pgm",
+        "{sex}/{first}/{first}.{i}.jpg",
+        "{first}/session{half}/{i}.png",
+        "{sex}/{first}_{i}.png",
+        "{half}0x{half}0/s{s}_{i}.png",
+        "{part}/{first}_{i}.png",
+        "test{s}/{i}.png",
+    ],
+)
+def test_the_subjects_are_found_in_the_paths_of_public_sets(path):
+    truth = {}
+    for n in range(16):
+        s, i = divmod(n, 4)
+        words = {
+            "half": i // 2 + 1,
+            "pair": s // 2,
+            "sex": ["male", "female"][s % 2],
+            "initials": ["KA", "KL", "NA", "NM"][s],
+            "name": PEOPLE[s],
+            "first": ["ann", "bob", "nan", "val"][s],
+            "mood": ["happy", "sad"][i // 2],
+            "part": ["val", "test"][i // 2],
+        }
+        name = path.format(n=n, s=s, i=i, **words)
+        Path("faces", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("faces", name).touch()
+        truth[name] = s
+    found = DATASETS.parse(guess_dataset(Path("faces"))).open().faces
+    assert len({face.subject for face in found}) == len({(face.subject, truth[face.name]) for face in found}) == 4
+
+
+@pytest.mark.parametrize("path", ["IMG_2020010{s}_12000{i}.png", "p{s}_train/{i}.png", "image_{s}{i}.png"])
+def test_dates_and_shot_numbers_are_not_people(cli, path):
+    write_folder("faces", IMAGES, path)
+    write_folder("faces", IMAGES, path.replace("train", "test"))
+    assert "--subject" in cli("init", "faces", fails=True).stderr
+
+
+def test_labels_in_a_file_of_their_own(cli):
+    np.save("faces.npy", IMAGES.reshape(20, 24, 20))
+    np.save("target.npy", np.repeat(np.arange(4), 5))
+    assert written(cli, "faces.npy", "--labels", "target.npy")["dataset"]["labels"] == "target.npy"
+    assert probes() == {"probes": 8}

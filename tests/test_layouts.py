@@ -396,3 +396,77 @@ def test_any_table_gives_data_or_our_own_error(words):
             assert opened({"kind": "features"} | options).faces
         except facesub.UserError as refused:
             assert ".csv" in str(refused) or "x.npy" in str(refused)
+
+
+def test_leading_zeros_tell_people_apart_only_where_their_files_would_collide():
+    write_folder("faces", IMAGES[:2], "{s}/{i}.png")
+    dataset = write_folder("faces", IMAGES[2:], "0{s}/{i}.png")
+    assert len(opened(dataset).subjects) == 4
+    write_folder("parts", IMAGES[:, :2], "train/{s}/{i}.png")
+    dataset = write_folder("parts", IMAGES[:1, 2:], "test/0{s}/{i}.png")
+    assert "'01', '1' differ only" in refusal(dataset)
+    assert opened(dataset | {"subjects": ["01", "1"]}).subjects == ["01", "1"]
+
+
+def test_na_is_a_person_among_initials_alone():
+    write_folder("my faces", IMAGES)
+    text = Path(write("list.csv", ["path,subject"], "{path},{s}")).read_text().replace(",4", ",NA")
+    Path("list.csv").write_text(text)
+    assert "marks a missing label" in refusal(LIST)
+    Path("list.csv").write_text(text.replace(",1", ",KA").replace(",2", ",KL").replace(",3", ",MK"))
+    assert_clean(LIST)
+
+
+@pytest.mark.parametrize("label", ["unknown", "-1"])
+def test_people_with_no_name_are_not_enrolled_as_one(label):
+    write_folder("faces", IMAGES[:3])
+    dataset = write_folder("faces", IMAGES[3:], label + "/{i}.png")
+    protocol = {"kind": "first", "gallery_per_subject": 3}
+    for given_as in ({}, {"impostors": [label]}):
+        (row,) = run(dataset=dataset, protocol=protocol | given_as).rates()
+        assert (row["subjects"], row["probes"]) == (3, 6)
+
+
+def test_lists_without_suffixes_or_with_a_column_for_each_subject():
+    write_folder("my faces", IMAGES)
+    write("list.csv", ["PATH,REFERENCE_ID"], "my faces/s{s}/{i},{s}")
+    assert_clean(LIST)
+    rows = [f"my faces/s{s}/{i}.png, " + ", ".join(str(int(s == k)) for k in range(1, 5)) for s, i in EVERY]
+    Path("list.csv").write_text("\n".join(["filename, ann, bob, cy, di", *rows]))
+    assert assert_clean(LIST).subjects == ["ann", "bob", "cy", "di"]
+
+
+def test_labels_under_a_header_that_only_numbers_the_columns():
+    rows = np.column_stack([FLAT.reshape(20, -1), LABELS])
+    np.savetxt("x.csv", rows, "%d", ",", header=",".join(map(str, range(481))), comments="")
+    assert_clean(SIZE | {"root": "x.csv"})
+
+
+def test_variables_as_papers_code_names_them():
+    columns = FLAT.transpose(0, 2, 1).reshape(20, -1).T
+    first, rest = np.s_[..., :10], np.s_[..., 10:]
+    for variables in (
+        {"featureMat": columns, "labelMat": np.eye(4)[LABELS].T},
+        {"Train_DAT": columns[first], "trainlabels": LABELS[first], "Tst": columns[rest], "testlabels": LABELS[rest]},
+        {"Xtr": columns[first], "Ytr": LABELS[first], "Xte": columns[rest], "Yte": LABELS[rest], "mean": FLAT[0]},
+    ):
+        savemat("x.mat", variables)
+        assert_clean(SIZE | {"root": "x.mat"})
+
+
+def test_features_whose_names_recur_for_each_subject():
+    np.savez("x.npz", encodings=FLAT.reshape(20, -1), labels=LABELS, names=[f"{i}.png" for _, i in EVERY])
+    assert opened({"kind": "features", "root": "x.npz"}).faces[5].name == "1/1.png"
+
+
+def test_eyes_beside_each_image_as_bob_names_them():
+    write_folder("faces", IMAGES[:1, :1])
+    Path("faces/s1/1.pos").write_text("reye 5 9\nleye 14 10\n")
+    assert read_eyes(Path("faces"), Index(["s1/1.png"]))["s1/1.png"].tolist() == [[5, 9], [14, 10]]
+
+
+def test_a_range_may_be_open():
+    dataset = write_folder("faces", IMAGES) | {"attributes": r"/(?P<shot>\d)"}
+    protocol = {"kind": "select", "gallery": {"shot": {"to": 2}}, "probes": {"shot": {"from": 4}}}
+    (row,) = run(dataset=dataset, protocol=protocol).rates()
+    assert (row["gallery_per_subject"], row["probes"]) == (2, 8)

@@ -149,10 +149,9 @@ def test_data_eyes_writes_a_file_that_gives_what_auto_gives_and_can_be_corrected
     assert not red[200:].any()
 
     study = {"preprocess": ALIGNMENT, "protocol": FIRST_TWO}
-    with_faces = album | {"exclude": ["*nobody*", "9.jpg"]}
-    from_file = run(dataset=with_faces | {"eyes": "eyes.csv"}, **study)
-    assert decisions(from_file) == decisions(run(dataset=with_faces, **study))
-    assert "no eye coordinates for 2 images" in error(dataset=album | {"eyes": "eyes.csv"}, **study)
+    assert decisions(run(dataset=album | {"eyes": "eyes.csv"}, **study)) == decisions(run(dataset=album, **study))
+    Path("short.csv").write_text(Path("eyes.csv").read_text().replace("# p2/9.jpg", "# p2/8.jpg"))
+    assert "no eye coordinates for 1 image: p2/9.jpg" in error(dataset=album | {"eyes": "short.csv"}, **study)
     Path("eyes.csv").write_text(Path("eyes.csv").read_text().replace("\n# ", "\n").replace(",,,,,", ",9,9,50,9,"))
     assert run(dataset=album | {"eyes": "eyes.csv"}, **study).rates()[0]["probes"] == 11
     assert "already exists" in cli("data", "eyes", config(dataset=album), fails=True).stderr

@@ -34,6 +34,7 @@ from facesub.cli import shared
     "--detect/--no-detect", default=None, help="Find and align the faces. By default if the photos look uncropped."
 )
 @click.option("--eyes", type=shared.PATH, help="Align the faces by this file or folder of eye coordinates.")
+@click.option("--labels", type=shared.PATH, help="The file of labels, for an array that has none.")
 @click.option(
     "--subject",
     metavar="PATTERN",

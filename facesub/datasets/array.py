@@ -10,8 +10,7 @@ import xxhash
 from facesub.core.arrays import Array
 from facesub.core.errors import UserError
 from facesub.datasets.base import Catalogue, Face
-from facesub.datasets.decode import grey
-from facesub.datasets.picture import Picture
+from facesub.datasets.picture import Picture, grey
 from facesub.datasets.stacked import Stacked
 from facesub.options import AnyCase, Count, option
 

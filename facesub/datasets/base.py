@@ -12,6 +12,7 @@ import numpy as np
 
 from facesub.core.arrays import Array
 from facesub.core.errors import Problem, UserError, count, some
+from facesub.core.grouping import grouped
 from facesub.datasets.attributes import AttributePattern, attributes_in
 from facesub.datasets.picture import Picture
 from facesub.datasets.subjects import require_one_spelling, require_people, subject_name
@@ -123,13 +124,15 @@ class Stored(Dataset):
 
     def open(self) -> Catalogue:
         catalogue = self.catalogue()
-        require_one_spelling(catalogue.title, catalogue.subjects)
-        if self.subjects:
+        if self.subjects:  # whoever the config names is a person, whatever the name looks like
             wanted = catalogue.subjects_called(self.subjects)
             note = f"Only {len(wanted)} of the {len(catalogue.subjects)} subjects are used."
             catalogue = catalogue.only_subjects(wanted, note)
-        faces = catalogue.faces
-        require_people(catalogue.title, [face.name for face in faces], [face.subject for face in faces])
+        else:
+            by_subject = grouped(catalogue.faces, lambda face: face.subject)
+            images = {subject: [face.name for face in faces] for subject, faces in by_subject.items()}
+            require_one_spelling(catalogue.title, images)
+            require_people(catalogue.title, images)
         if self.min_images:
             catalogue = _with_at_least(self.min_images, catalogue)
         for pattern in self.attributes or ():

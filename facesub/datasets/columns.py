@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from facesub.core.errors import Problem, UserError, some
-from facesub.datasets.parts import is_a_split
+from facesub.datasets.parts import are_parts
 from facesub.datasets.subjects import subject_name
 from facesub.options import fold_key
 
@@ -16,7 +16,7 @@ _IMAGE = r"(?:image|img|file|photo|picture|face|sample)"
 _IMAGE_TITLE = re.compile(rf"(?:{_IMAGE}|rel|relative|full)?(?:file)?(?:path|pth|name)s?|{_IMAGE}(?:s|id|file)?")
 _ENDING = r"(?:s|ids?|names?|labels?|no|nr|num|number|index|idx|code)?"
 _PERSON_TITLE = re.compile(
-    rf"(?:subject|subj|person|people|identity|identities|individual|client|participant){_ENDING}|pid"
+    rf"(?:subject|subj|person|people|identity|identities|individual|client|participant|actor|speaker|celebrity){_ENDING}|pid"
 )
 _LABEL_TITLE = re.compile(
     rf"(?:label|lbl|class|classes|target|category|user){_ENDING}|gnd|groundtruth|y|ids?|names?|who"
@@ -89,7 +89,7 @@ def subject_column(path: Path, columns: Columns, chosen: str | None, notes: list
 
 
 def _may_be_subjects(title: str, cells: Sequence[str]) -> bool:
-    return not _TRAIT_TITLE.fullmatch(_bare(title)) and not is_a_split(set(cells))
+    return not _TRAIT_TITLE.fullmatch(_bare(title)) and not are_parts(set(cells))
 
 
 def titles_for(chosen: str) -> tuple[str, str]:

@@ -20,8 +20,6 @@ from facesub.core.arrays import Array
 from facesub.core.errors import UserError
 from facesub.datasets.picture import Picture, grey, grey_of, require_size, to_255
 
-__all__ = ["SYNTHETIC_MARK", "decode", "grey", "looks_like_image", "preview"]
-
 SYNTHETIC_MARK = "facesub synthetic face"
 
 _CHUNK = 1 << 18

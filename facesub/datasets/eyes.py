@@ -20,11 +20,11 @@ from facesub.datasets.subjects import NUMBER
 from facesub.datasets.table import Cells, Record, Table, cell, excerpt, read_lines, refuse_lines, table_of
 
 _SAMPLE = 100
-_SIDECAR_SUFFIXES = ("eye", "eyes", "pts", "gnd", "pos", "lm", "lmk", "landmarks", "csv", "tsv", "txt", "dat")
+_SIDECAR_SUFFIXES = ("eye", "eyes", "pts", "5pt", "gnd", "pos", "lm", "lmk", "landmarks", "csv", "tsv", "txt", "dat")
 _THOUSANDS = re.compile(r"[1-9],[0-9]{3}")
 _SIDECAR_BYTES = 1 << 16
 _LABELLED_EYE = re.compile(
-    r"(left|right)[ _]?eye\w*[ \t]*[=: \t][ \t]*(-?\d+\.?\d*)[ \t,]+(-?\d+\.?\d*)", re.IGNORECASE
+    r"(?<![a-z])(l(?:eft)?|r(?:ight)?)[ _]?eye\w*[ \t]*[=: \t][ \t]*(-?\d+\.?\d*)[ \t,]+(-?\d+\.?\d*)", re.IGNORECASE
 )
 
 
@@ -113,8 +113,8 @@ def _leading_numbers(cells: Cells) -> list[float]:
 
 def labelled_eyes(text: str) -> list[float] | None:
     """x y x y from lines such as `left_eye_coords= 163 166`."""
-    found = {side.lower(): (float(x), float(y)) for side, x, y in _LABELLED_EYE.findall(text)}
-    return [*found["left"], *found["right"]] if len(found) == 2 else None
+    found = {side[0].lower(): (float(x), float(y)) for side, x, y in _LABELLED_EYE.findall(text)}
+    return [*found["l"], *found["r"]] if len(found) == 2 else None
 
 
 def _from_sidecars(folder: Path, index: Index) -> dict[str, Array]:

@@ -22,7 +22,7 @@ class Features(Stacked):
 
     kind = "features"
     travelling = ("labels", "names")
-    usual_variables = ("features", "embeddings", "feats", "vectors", "descriptors", "fea", "data", "x")
+    usual_variables = ("features", "embeddings", "encodings", "feats", "vectors", "descriptors", "fea", "data", "x")
     names: Location | None = option(None, "An `.npy` or text file with each row's image name, if `root` has none.")
 
     def shaped(self, images: Array) -> Array:
@@ -31,7 +31,10 @@ class Features(Stacked):
     def catalogue(self) -> Catalogue:
         notes: list[str] = []
         stack = self.stack(notes)
-        names = self._tidied(self._names_from_file(len(stack.rows)) or stack.names or [])
+        names = self._names_from_file(len(stack.rows)) or stack.names or []
+        if stack.subjects and len(set(names)) < len(names):  # each subject has a 1.png
+            names = [f"{subject}/{name}" for subject, name in zip(stack.subjects, names, strict=True)]
+        names = self._tidied(names)
         layout = Layout.of(names)
         subjects = stack.subjects or self._subjects_from(layout, notes)
         names = names or [str(row + 1) for row in range(len(stack.rows))]

@@ -76,10 +76,10 @@ class Feret(OnDisk):
         partitions = _read_partitions(lists, catalogue)
         notes = tuple(self._count_notes(edition, partitions))
         training = _first_called("feret_training.srt", beside + files)
-        eyes_file = self.eyes
-        if eyes_file is None and edition == "gray":
-            eyes_file = _first_called("coords.3368", beside + files)
-        eyes = eyes_from(eyes_file, kept) if eyes_file else partial(_ground_truth, files)
+        eyes = catalogue.eyes
+        if eyes is None:
+            coordinates = _first_called("coords.3368", beside + files) if edition == "gray" else None
+            eyes = eyes_from(coordinates, kept) if coordinates else partial(_ground_truth, files)
         return replace(catalogue, partitions=partitions, notes=notes, training_list=training, eyes=eyes)
 
     def _images(self, root: Path, files: list[File]) -> tuple[str, dict[str, File]]:

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from facesub.core.progress import progress
 from facesub.datasets.base import Eyes, Face, Origin, default_root
 from facesub.datasets.download import download
 from facesub.datasets.files import File, on_disk
+from facesub.datasets.names import tidy
+from facesub.datasets.table import read_lines
 
 if TYPE_CHECKING:
     from facesub.datasets.detector import Detector
@@ -34,6 +37,7 @@ _PREVIEW_SIDE = 480
 _RIVAL_SIZE = 0.7
 _SOUND_SCORE = 0.8
 _REMEMBERED = 500_000
+_UNFILLED = re.compile(rf'"?# "*(.+?)"*[,;\t]{{5}}{NO_FACE}')
 _TABLE_MARK = "# Eyes found by facesub"
 
 
@@ -70,9 +74,13 @@ class FoundEyes:
 
 @dataclass(frozen=True)
 class CorrectedEyes:
-    """A catalogue's eyes from an `eyes_table`. Where nobody has changed them, they give what `auto` gives."""
+    """A catalogue's eyes from an `eyes_table`. Where nobody has changed them, they give what `auto` gives.
+
+    `faceless` are the names that it still marks as having no face.
+    """
 
     look_up: Eyes
+    faceless: frozenset[str]
 
     def __call__(self, faces: Sequence[Face]) -> list[Array | None]:
         return self.look_up(faces)
@@ -197,6 +205,12 @@ def eyes_table(names: Sequence[str], findings: Sequence[Finding]) -> str:
         else:
             writer.writerow([path, *(f"{value:.2f}" for value in finding.eyes.ravel()), finding.doubt])
     return text.getvalue()
+
+
+def marked_faceless(path: Path) -> frozenset[str]:
+    """The images whose lines in an `eyes_table` nobody has filled in."""
+    marks = (_UNFILLED.fullmatch(line.text.rstrip()) for line in read_lines(path))
+    return frozenset(tidy(mark[1]) for mark in marks if mark)
 
 
 def is_eyes_table(path: Path) -> bool:

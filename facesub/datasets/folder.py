@@ -20,11 +20,11 @@ from facesub.datasets.subjects import subject_name
 from facesub.options import Location, option
 
 _DOCUMENTS = "txt|md|rst|log|info|pdf|docx?|rtf|xlsx?|ods|csv|tsv|jsonl?|xml|html?|ya?ml|ini|srt|names|py|m|sh|ipynb"
-_CACHES = "mat|np[yz]|db|sqlite3?|t7|pkl|pickle|pth?|h5|hdf5|onnx|joblib|cache|idx|index|parquet|pyc|lnk"
-_SIDECARS = "xmp|aae|pp3|dop|thm|eye|pts|gnd"
+_CACHES = "mat|np[yz]|db|sqlite3?|t7|pkl|pickle|pth?|h5|hdf5|onnx|joblib|cache|idx|index|parquet|pyc|lnk|lock"
+_SIDECARS = "xmp|aae|pp3|dop|thm|eye|pts|5pt|gnd"
 _RECORDINGS = "mov|mp4|m4v|avi|mkv|webm|wmv|mpe?g|3gp|mts|lrv|wav|mp3|m4a"
 _OTHER_PROGRAMS = re.compile(
-    r"(?:^|/)(?:read_?me|licen[cs]e|copying)[^/]*$"
+    r"(?:^|/)(?:read_?me|licen[cs]e|copying)[^/]*$|(?:^|/)(?:icon|_success)$"
     rf"|\.(?:{_DOCUMENTS}|{_CACHES}|{_SIDECARS}|{_RECORDINGS})(?:\.gz|\.bz2)?$",
     re.IGNORECASE,
 )
@@ -94,11 +94,13 @@ class Folder(OnDisk):
         if subjects := layout.subject_folders():
             return subjects
         names = sorted(layout.folders, key=natural)
+        pattern = guess_pattern(names)
         if layout.is_flat:
             aside = " Its folders for train and test images are not people." if layout.parts else ""
             raise UserError(
                 f"{self.root} has no folder for each subject.{aside} Say where the subject is in names such as "
-                f"'{names[0]}', for instance with subject: '{guess_pattern(names) or '^([^_]+)_'}'"
+                f"'{names[0]}', for instance with subject: '{pattern or '^([^_]+)_'}'. "
+                "If the names do not say, use a 'list' of images and subjects."
             )
         if loose := [name for name in names if not layout.folders[name]]:
             raise UserError(
@@ -106,9 +108,11 @@ class Folder(OnDisk):
                 "Move them, or leave them out with 'exclude'."
             )
         deep = next(name for name in names if len(layout.folders[name]) > 1)
+        remedy = "subject: '([^/]+)/[^/]+$' for the innermost folder, or subject: '^([^/]+)/' for the outermost"
+        if pattern:
+            remedy = f"subject: '{pattern}' if that image shows '{subject_in(deep, pattern)}'"
         raise UserError(
-            f"{self.root} has folders inside folders, as in '{deep}', so the subject is unclear. Use "
-            "subject: '([^/]+)/[^/]+$' for the innermost folder, or subject: '^([^/]+)/' for the outermost."
+            f"{self.root} has folders inside folders, as in '{deep}', so the subject is unclear. Use {remedy}."
         )
 
 

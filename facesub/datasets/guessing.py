@@ -8,13 +8,13 @@ from facesub.datasets.array_files import read_arrays
 from facesub.datasets.feret import is_feret_name
 from facesub.datasets.files import list_files, unwrapped
 from facesub.datasets.folder import images_among
-from facesub.datasets.layout import Layout, guess_pattern
+from facesub.datasets.layout import Layout, guess_pattern, subject_in
 from facesub.datasets.names import IMAGE_SUFFIX
 from facesub.datasets.table import read_lines
 
 _ARRAYS = (".npz", ".npy", ".mat")
 _TABLES = (".csv", ".tsv", ".txt", ".lst", ".ext")
-_FEATURES = re.compile("feat|embed|descriptor|vector", re.IGNORECASE)
+_FEATURES = re.compile("feat|embed|encoding|descriptor|vector", re.IGNORECASE)
 _MANY_NUMBERS = 16
 
 
@@ -32,8 +32,11 @@ def guess_dataset(path: Path) -> dict[str, Any]:
     names = [file.name for file in unwrapped(images_among(files, []), 1)]
     if not names and path.is_file() and any(file.name.lower().endswith(".npy") for file in files):
         return {"kind": "array", "root": str(path)}
-    pattern = guess_pattern(names) if Layout.of(names).is_flat else None
-    return {"kind": "folder", "root": str(path)} | ({"subject": pattern} if pattern else {})
+    dataset = {"kind": "folder", "root": str(path)}
+    pattern = guess_pattern(names)
+    if pattern and Layout.of(names).subject_folders() != [subject_in(name, pattern) for name in names]:
+        dataset["subject"] = pattern
+    return dataset
 
 
 def _kind_of_table(path: Path) -> str:

@@ -26,6 +26,7 @@ from facesub.datasets.names import (
     rejoined,
     shape,
     shared_folders,
+    stem,
     tidy,
 )
 from facesub.datasets.on_disk import OnDisk
@@ -76,6 +77,9 @@ class Listed(OnDisk):
             for title, cells in columns.items()
             if title != path_title and title not in of_images and (any(cells) or title == "subject")
         }
+        if table.titles and not self.subject and (marked := _marked_titles(others)):
+            _require_whole_rows(table, records, width, titles.index(path_title), width - 1)
+            return list(map(tidy, columns[path_title])), marked, {}
         subject_title = subject_column(self.root, others, self.subject, notes)
         if subject_title is None:
             raise UserError(
@@ -111,6 +115,15 @@ def _is_header(titles: Cells) -> bool:
     return len(titles) > 1 and any(map(is_image_title, titles)) and any(map(is_subject_title, titles))
 
 
+def _marked_titles(columns: dict[str, list[str]]) -> list[str] | None:
+    """Each row's subject, if every subject has a column of its own that holds 1 or 0."""
+    rows = list(zip(*columns.values(), strict=True))
+    if len(columns) < 2 or not all(row.count("1") == 1 == len(row) - row.count("0") for row in rows):
+        return None
+    titles = list(columns)
+    return [titles[row.index("1")] for row in rows]
+
+
 def _require_whole_rows(table: Table, records: list[Record], width: int, path: int, subject: int) -> None:
     faults = []
     standard = "the header" if table.titles else "the other rows"
@@ -137,14 +150,17 @@ def _without_own_place(paths: list[str]) -> list[str]:
 
 
 class _Disk:
-    """The files beside a list. A list may differ from the disk in letter case and in how accents are coded."""
+    """The files beside a list. A list may differ from the disk in letter case and accents, and omit suffixes."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._listings: dict[Path, dict[str, list[Path]]] = {}
 
     def has(self, name: str) -> bool:
-        return os.path.isfile(os.path.join(self.folder, tidy(name)))  # noqa: PTH113, PTH118 - never raises, and quick
+        name = tidy(name)
+        if "/" in name and not has_image_suffix(name):
+            return bool(self._find(self.folder, name))
+        return os.path.isfile(os.path.join(self.folder, name))  # noqa: PTH113, PTH118 - never raises, and quick
 
     def is_image(self, text: str) -> bool:
         return has_image_suffix(text) or self.has(text)
@@ -187,9 +203,12 @@ class _Disk:
         return str(folder) if os.path.isfile(folder) else ""  # noqa: PTH113
 
     def _listing(self, folder: Path) -> dict[str, list[Path]]:
+        """By name in lower case, with and without an image's suffix."""
         if folder not in self._listings:
             try:
-                self._listings[folder] = grouped(folder.iterdir(), lambda path: tidy(path.name).casefold())
-            except OSError:
-                self._listings[folder] = {}
+                paths = list(folder.iterdir())
+            except (OSError, ValueError):
+                paths = []
+            by_stem = grouped(paths, lambda path: stem(tidy(path.name)).casefold())
+            self._listings[folder] = by_stem | grouped(paths, lambda path: tidy(path.name).casefold())
         return self._listings[folder]

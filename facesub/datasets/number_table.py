@@ -1,5 +1,6 @@
 """A text table with a row of numbers for each image: its pixels, or features."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -29,11 +30,16 @@ def read_numbers(path: Path, subject: str | None, notes: list[str]) -> tuple[Arr
     titles = column_titles(path, table.titles, len(table.titles) or max(map(len, sample)))
     values = _value_columns(table, titles, sample, titles_for(subject) if subject else ())
     numbers, others = _read(table, titles, values)
-    if not table.titles and len(values) > 2:
-        return _without_labels(path, numbers, others, [titles[column] for column in values], notes)
-    if aside := [title for title, cells in others.items() if _is_number(cells[0]) and not is_subject_title(title)]:
+    if table.titles and (aside := [title for title, cells in others.items() if _is_other_number(title, cells)]):
         notes.append(f"In {path.name}, {some(aside)} is titled unlike the other numbers, and is not among the values.")
+    is_square = math.isqrt(len(values)) ** 2 == len(values)
+    if len(values) > 2 and not (table.titles and is_square):
+        return _without_labels(path, numbers, others, [titles[column] for column in values], notes)
     return numbers, others
+
+
+def _is_other_number(title: str, cells: Cells) -> bool:
+    return _is_number(cells[0]) and not is_subject_title(title)
 
 
 def _is_number(text: str) -> bool:
@@ -132,7 +138,7 @@ def _counts_rows(cells: Sequence[str]) -> bool:
 def _without_labels(
     path: Path, numbers: Array, others: dict[str, list[str]], titles: list[str], notes: list[str]
 ) -> tuple[Array, dict[str, list[str]]]:
-    """With no header, the row's number and its label may stand among the values. Left there, they would be matched."""
+    """Where no title tells them apart, a row's number and label may stand among the values, and would be matched."""
     if len(numbers) > 3 and numbers[0, 0] in (0, 1) and (np.diff(numbers[:, 0]) == 1).all():
         numbers, titles = numbers[:, 1:], titles[1:]
     ends = [end for end, beside in ((0, 1), (-1, -2)) if _is_like_labels(numbers[:, end], numbers[:, beside])]
@@ -140,19 +146,19 @@ def _without_labels(
         return numbers, others
     if len(ends) > 1:
         raise UserError(
-            f"{path} has no header, and its subjects could be in its first numbers or its last. "
+            f"the subjects in {path} could be in its first numbers or its last. "
             f"Say which in the data set, with subject: {titles[0]} or subject: {titles[-1]}"
         )
-    notes.append(f"{path.name} has no header. Its {titles[ends[0]]} looks like labels, and is not among the values.")
+    notes.append(f"In {path.name}, '{titles[ends[0]]}' looks like labels, and is not among the values.")
     labels = [f"{label:.0f}" for label in numbers[:, ends[0]]]
     return np.delete(numbers, ends[0], axis=1), {**others, titles[ends[0]]: labels}
 
 
 def _is_like_labels(column: Array, beside: Array) -> bool:
-    """Whole numbers that repeat. A corner pixel's do too, but they follow the next pixel's or hardly vary."""
+    """Whole numbers that repeat. A corner pixel's do too, but they are near the next pixel's or hardly vary."""
     known = column[~np.isnan(column)]
     counts = np.unique(known, return_counts=True)[1]
     if (known != known.round()).any() or not 2 <= len(counts) <= len(column) / 2 or counts.max() > 0.7 * len(column):
         return False
     with np.errstate(all="ignore"):
-        return not np.corrcoef(column, beside)[0, 1] > 0.7
+        return not (np.corrcoef(column, beside)[0, 1] > 0.7 and np.abs(column - beside).mean() < column.std())

@@ -2,24 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from facesub.core.errors import UserError, count, some
-from facesub.datasets.base import Catalogue, Face, Stored
+from facesub.core.errors import UserError, some
+from facesub.datasets.base import Catalogue, Eyes, Face, Stored
 from facesub.datasets.eyes import eyes_from
-from facesub.datasets.files import File
-from facesub.datasets.finding import CorrectedEyes, FoundEyes, is_eyes_table
-from facesub.datasets.names import excluded
+from facesub.datasets.finding import CorrectedEyes, FoundEyes, is_eyes_table, marked_faceless
 from facesub.options import AnyCase, Location, Many, option
 
-if TYPE_CHECKING:
-    EyesSource = Path  # `open` deals with `auto`, so a kind's `catalogue` never meets it
-else:
-    EyesSource = Annotated[Annotated[Literal["auto"], AnyCase] | Location, Field(union_mode="left_to_right")]
+EyesSource = Annotated[Annotated[Literal["auto"], AnyCase] | Location, Field(union_mode="left_to_right")]
 
 
 class OnDisk(Stored):
@@ -36,34 +30,18 @@ class OnDisk(Stored):
     )
     exclude: Many[str] = option((), "Glob patterns of files or folders to leave out.")
 
-    def open(self) -> Catalogue:
-        if isinstance(self.eyes, Path):
-            catalogue = super().open()
-            if catalogue.eyes and is_eyes_table(self.eyes):
-                return replace(catalogue, eyes=CorrectedEyes(catalogue.eyes))
-            return catalogue
+    def eyes_of(self, faces: Sequence[Face]) -> Eyes | None:
+        """Where the option `eyes` has them looked up."""
         if self.eyes is None:
-            return super().open()
-        return replace(self.model_copy(update={"eyes": None}).open(), eyes=FoundEyes(self.detector))
-
-    def without_excluded(self, files: list[File], notes: list[str]) -> list[File]:
-        left_out: set[str] = set()
-        for pattern in self.exclude:
-            found = excluded((file.name for file in files), [pattern])
-            left_out |= found
-            notes.append(f"Excluding '{pattern}' leaves out {count(len(found), 'file')}.")
-        return [file for file in files if file.name not in left_out]
+            return None
+        if not isinstance(self.eyes, Path):
+            return FoundEyes(self.detector)
+        look_up = eyes_from(self.eyes, faces)
+        return CorrectedEyes(look_up, marked_faceless(self.eyes)) if is_eyes_table(self.eyes) else look_up
 
     def assemble(self, title: str, faces: Sequence[Face], notes: Iterable[str], credit: str = "") -> Catalogue:
         if not faces:
             raise UserError(f"{title} has no images. {' '.join(notes)}".strip())
         if twice := [name for name, times in Counter(face.name for face in faces).items() if times > 1]:
             raise UserError(f"{title} has {some(twice)} more than once. Keep one of each.")
-        return Catalogue(
-            title,
-            tuple(faces),
-            credit,
-            eyes_from(self.eyes, faces) if self.eyes else None,
-            notes=tuple(notes),
-            exclude=self.exclude,
-        )
+        return Catalogue(title, tuple(faces), credit, self.eyes_of(faces), notes=tuple(notes), exclude=self.exclude)

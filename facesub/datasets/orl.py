@@ -8,7 +8,7 @@ from facesub.datasets.base import Catalogue, Face, default_root
 from facesub.datasets.download import download
 from facesub.datasets.files import File, list_files, unwrapped
 from facesub.datasets.folder import images_among
-from facesub.datasets.names import Index
+from facesub.datasets.names import Index, left_out_by
 from facesub.datasets.on_disk import OnDisk
 from facesub.options import Location, option
 
@@ -40,7 +40,9 @@ class Orl(OnDisk):
         if not place.is_file() or hashlib.sha256(place.read_bytes()).hexdigest() != ARCHIVE_SHA256:
             _require_official_pixels(place, files)
         notes: list[str] = []
-        faces = [Face(f.name, f.name.split("/")[0], f) for f in self.without_excluded(files, notes)]
+        subjects = {name: name.split("/")[0] for name in _NAMES}
+        left_out = left_out_by(self.exclude, subjects, notes)
+        faces = [Face(file.name, subjects[file.name], file) for file in files if file.name not in left_out]
         return self.assemble("ORL", faces, notes, CREDIT)
 
     def locate(self) -> Path:

@@ -1,7 +1,7 @@
 """Folders and columns that give a split, such as train/ and test/, in their usual spellings."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 PART = "part"
 """The attribute that says which of these an image is in."""
@@ -9,13 +9,13 @@ ENROLLED = ("gallery", "train")
 PROBED = ("test", "probe", "val")
 
 _SPELLINGS = {
-    "train": "train|training|trn",
+    "train": "train|training|trn|[xy]tr",
     "gallery": "gallery|enroll?|enroll?ment|enrolled",
     "val": "val|valid|validate|validation|dev",
-    "test": "test|tests|testing|tst|eval|evaluation|holdout",
+    "test": "test|tests|testing|tst|[xy]t[es]|eval|evaluation|holdout",
     "probe": "probes?|query|queries",
 }
-_GLUED = "(?:set|data|dataset|images?|imgs?|faces?|photos?|pics?|dir|db|database|[xy])?"
+_GLUED = "(?:set|data|dataset|images?|imgs?|faces?|photos?|pics?|dir|db|database|labels?|fea|gnd|[xy])?"
 _WORDS = {part: re.compile(f"{_GLUED}(?:{words}){_GLUED}") for part, words in _SPELLINGS.items()}
 
 
@@ -26,12 +26,16 @@ def part_called(name: str) -> str | None:
     return parts.pop() if len(parts) == 1 else None
 
 
-def is_a_split(names: Iterable[str]) -> bool:
-    """Whether all the names are parts, with something to enrol and something to probe."""
+def are_parts(names: Iterable[str]) -> bool:
+    """Whether all the names are parts, and not all the same one: test1 and test2 may be people."""
     parts = set()
     for name in names:
-        part = part_called(name)
-        if part is None:
+        if (part := part_called(name)) is None:
             return False
         parts.add(part)
-    return not parts.isdisjoint(ENROLLED) and not parts.isdisjoint(PROBED)
+    return len(parts) > 1
+
+
+def is_a_split(names: Collection[str]) -> bool:
+    """Whether the names are parts, with something to enrol and something to probe."""
+    return are_parts(names) and {part_called(name) in ENROLLED for name in names} == {True, False}

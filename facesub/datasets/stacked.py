@@ -16,9 +16,9 @@ from facesub.datasets.columns import is_image_title, is_subject_title, subject_c
 from facesub.datasets.label_files import read_labels
 from facesub.datasets.names import Index, has_image_suffix, is_absolute
 from facesub.datasets.number_table import read_numbers
-from facesub.datasets.parts import PART, is_a_split, part_called
+from facesub.datasets.parts import PART, part_called
 from facesub.datasets.subjects import number_in, subject_name
-from facesub.datasets.variables import as_text, image_variable, stacks_among, vectors_among
+from facesub.datasets.variables import as_text, come_in_parts, image_variable, stacks_among, vectors_among
 from facesub.options import AnyCase, Count, Location, option
 
 _USUAL_LABELS = ("labels", "gnd")
@@ -81,8 +81,7 @@ class Stacked(Stored):
         )
 
     def _from_variables(self, arrays: dict[str, Array], given: dict[str, list[str]], notes: list[str]) -> Stack:
-        matrices = stacks_among(arrays)
-        if not self.variable and not given and is_a_split(matrices):
+        if not self.variable and not given and come_in_parts(arrays):
             return self._joined(arrays, notes)
         name = image_variable(self.root, arrays, self.usual_variables, self.variable)
         images, vectors = arrays[name], vectors_among(arrays)

@@ -7,7 +7,7 @@ import numpy as np
 
 from facesub.core.arrays import Array
 from facesub.core.errors import Problem, UserError, some
-from facesub.datasets.columns import is_subject_title
+from facesub.datasets.parts import is_a_split, part_called
 from facesub.options import fold_key
 
 _FAR_LARGER = 10
@@ -17,10 +17,13 @@ def _is_vector(array: Array) -> bool:
     return array.size == max(array.shape, default=0) and array.dtype != object
 
 
-def _is_one_hot(name: str, array: Array) -> bool:
-    if not is_subject_title(name) or array.ndim != 2 or array.dtype.kind not in "biuf" or _is_vector(array):
-        return False
-    return bool((array.sum(axis=1) == 1).all() and np.count_nonzero(array) == len(array))
+def _one_hot_axis(array: Array) -> int | None:
+    """The axis that runs over the classes, if the array is a matrix with a single 1 for each image."""
+    if array.ndim != 2 or array.dtype.kind not in "biuf" or min(array.shape) < 2:
+        return None
+    axis = int(array.shape[0] >= array.shape[1])
+    is_one_hot = np.count_nonzero(array) == max(array.shape) and (array.sum(axis=axis) == 1).all()
+    return axis if is_one_hot else None
 
 
 def vectors_among(arrays: Mapping[str, Array]) -> dict[str, Array]:
@@ -28,8 +31,8 @@ def vectors_among(arrays: Mapping[str, Array]) -> dict[str, Array]:
     for name, array in arrays.items():
         if _is_vector(array):
             vectors[fold_key(name)] = array.ravel()
-        elif _is_one_hot(name, array):
-            vectors[fold_key(name)] = array.argmax(axis=1)
+        elif (axis := _one_hot_axis(array)) is not None:
+            vectors[fold_key(name)] = array.argmax(axis=axis)
     return vectors
 
 
@@ -48,11 +51,18 @@ def stacks_among(arrays: Mapping[str, Array]) -> dict[str, Array]:
     """The variables that could be images: matrices of numbers, and cell arrays of them."""
     numeric = {name: array for name, array in arrays.items() if array.size and array.dtype.kind in "biufO"}
     matrices = {name: array for name, array in numeric.items() if array.ndim >= 2 and not _is_vector(array)}
-    return {name: array for name, array in matrices.items() if not _is_one_hot(name, array)}
+    return {name: array for name, array in matrices.items() if _one_hot_axis(array) is None}
 
 
 def _values_in(array: Array) -> int:
     return sum(map(_values_in, array.ravel())) if array.dtype == object else array.size
+
+
+def come_in_parts(arrays: Mapping[str, Array]) -> bool:
+    """Whether the images are in variables such as trainX and testX. Smaller matrices may lie beside them."""
+    stacks = stacks_among(arrays)
+    parts = list(filter(part_called, stacks))
+    return is_a_split(parts) and max(stacks, key=lambda name: _values_in(stacks[name])) in parts
 
 
 def image_variable(path: Path, arrays: Mapping[str, Array], usual: Sequence[str], chosen: str | None) -> str:

@@ -10,8 +10,8 @@ from facesub.core.grouping import grouped
 from facesub.datasets.base import Catalogue
 from facesub.preprocess.base import Frame
 from facesub.preprocess.grey_scale import black_and_white
-from facesub.preprocess.loading import checked
 from facesub.preprocess.perturbations import Perturbation
+from facesub.preprocess.reading import checked
 from facesub.recognisers.base import Recogniser
 from facesub.recognisers.memory import BASIS_IMAGES
 from facesub.recognisers.samples import Samples

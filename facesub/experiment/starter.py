@@ -21,6 +21,7 @@ from facesub.datasets.guessing import guess_dataset
 from facesub.datasets.names import odd_ones_out
 from facesub.datasets.parts import PROBED, is_a_split, part_called
 from facesub.datasets.picture import is_smooth
+from facesub.datasets.subjects import unnamed_among
 from facesub.experiment.config.loading import gather, located, validate
 from facesub.experiment.config.model import Config
 from facesub.experiment.survey import Survey
@@ -60,6 +61,7 @@ class Choices:
     methods: tuple[str, ...] = ()
     detect: bool | None = None
     eyes: Path | None = None
+    labels: Path | None = None
     subject: str | None = None
     exclude: tuple[str, ...] = ()
     min_images: int | None = None
@@ -72,7 +74,7 @@ def starter(images: Path | None, config: Path, choices: Choices) -> str:
         summary, body = "FERET's standard partitions, with CSU's normalisation.", _feret(dataset, choices)
     else:
         summary, body = _Study(dataset, choices).written()
-    for key in dataset.keys() & {"root", "eyes"}:
+    for key in dataset.keys() & {"root", "eyes", "labels"}:
         if isinstance(dataset[key], Path):
             dataset[key] = _seen_from(config.resolve().parent, dataset[key].resolve())
     entry = yaml.safe_dump({"dataset": dataset}, sort_keys=False, allow_unicode=True, width=1000)
@@ -90,7 +92,10 @@ def _dataset(images: Path | None, choices: Choices) -> Entry:
         raise UserError("--detect finds the eyes and --eyes gives them. Use one.")
     if dataset["kind"] not in ("folder", "list", "feret") and (choices.detect or choices.eyes or choices.exclude):
         raise UserError("--detect, --eyes and --exclude need IMAGES to be a folder, zip or list of image files.")
+    if choices.labels and dataset["kind"] not in ("array", "features"):
+        raise UserError("--labels needs IMAGES to be an array or a table of numbers.")
     given = {
+        "labels": choices.labels,
         "subject": choices.subject,
         "exclude": list(choices.exclude),
         "min_images": choices.min_images,
@@ -139,7 +144,13 @@ class _Study:
         self.survey.problems.raise_any()
 
     def _opened(self) -> Catalogue:
-        return _validated(self.dataset, []).dataset.open()
+        dataset = _validated(self.dataset, []).dataset
+        try:
+            return dataset.open()
+        except UserError as error:
+            if re.search("(?:subject|exclude|labels)[:']", str(error)):
+                raise UserError(f"{error}\ninit takes such options as --subject, --exclude and --labels.") from None
+            raise
 
     def _exclude(self, pattern: str, what: str) -> None:
         say(f"Leaving out {what}, with exclude: '{pattern}'.")
@@ -170,7 +181,7 @@ class _Study:
         summary = f"{images} of {count(len(counts), 'subject')}: {some(map(repr, counts), 4)}."
         say(f"Found {summary}")
         if "subject" in self.dataset and not self.choices.subject:
-            say("Check the subjects: they were guessed from the file names. --subject sets another pattern.")
+            say("Check the subjects: they were guessed from the paths. --subject sets another pattern.")
         for note in self.catalogue.notes:
             say(note)
         return summary, body
@@ -179,6 +190,8 @@ class _Study:
         """Each subject's number of images, without copies."""
         copies = {face.name for _, *others in self.survey.twins for face in others}
         counts = Counter(face.subject for face in self.catalogue.faces if face.name not in copies)
+        for label in unnamed_among(self.catalogue.subjects):
+            del counts[label]
         if len(counts) < 2 or max(counts.values()) < 2:
             found = f"{count(len(self.catalogue.faces), 'image')} of {count(len(self.catalogue.subjects), 'subject')}"
             raise UserError(

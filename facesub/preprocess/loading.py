@@ -18,9 +18,7 @@ from facesub.datasets.names import odd_ones_out
 from facesub.preprocess import border
 from facesub.preprocess.base import Frame, Route, Steps
 from facesub.preprocess.copies import groups_of
-from facesub.preprocess.reading import Reading, checked, identity_of, is_blank
-
-__all__ = ["Loaded", "Loader", "Located", "checked", "identity_of", "is_blank", "locate_eyes"]
+from facesub.preprocess.reading import Reading
 
 _NAMED = 100
 _DOUBTS = {
@@ -77,12 +75,14 @@ def locate_eyes(catalogue: Catalogue, front_ends: Sequence[Steps]) -> Located:
     if isinstance(source, FoundEyes):
         return _detected(faces, source)
     eyes = source(faces)
-    if missing := [face.name for face, found in zip(faces, eyes, strict=True) if found is None]:
+    eyeless = frozenset(i for i, found in enumerate(eyes) if found is None)
+    marked = source.faceless if isinstance(source, CorrectedEyes) else ()
+    if missing := [faces[i].name for i in sorted(eyeless) if faces[i].name not in marked]:
         raise UserError(
             f"'align' finds no eye coordinates for {count(len(missing), 'image')}: {some(missing, 20)}. "
             "Set 'eyes' to a file that has them all (for FERET, CSU's coords.3368), or 'exclude' these images."
         )
-    return Located(eyes, isinstance(source, CorrectedEyes))
+    return Located(eyes, isinstance(source, CorrectedEyes), eyeless)
 
 
 def _needs_eyes(steps: Steps) -> bool:

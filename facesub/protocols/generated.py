@@ -14,6 +14,7 @@ from facesub.core.arrays import Array
 from facesub.core.errors import Problem, UserError, count, some
 from facesub.datasets.base import Catalogue
 from facesub.datasets.parts import PART, is_a_split
+from facesub.datasets.subjects import unnamed_among
 from facesub.options import Count, expecting, option
 from facesub.options.ranges import Counts
 from facesub.protocols.base import COPIES, PROBES, Copies, Design, Protocol, Split, common_count, no_images
@@ -64,12 +65,19 @@ class Generated(Protocol):
             names = catalogue.subjects_called(self.impostors)
         else:
             names = {subject.name for subject in everyone[::-1][: self.impostors or 0]}
-        protocol, enrolled = self.without_strays([subject for subject in everyone if subject.name not in names], notes)
+        if unnamed := [name for name in unnamed_among(catalogue.subjects) if name not in names]:
+            notes.append(
+                f"Left out the images labelled {some(map(repr, unnamed))}, which is not one person. "
+                f"To use them as strangers, give the protocol impostors: {unnamed}."
+            )
+        people = [subject for subject in everyone if subject.name not in names and subject.name not in unnamed]
+        protocol, enrolled = self.without_strays(people, notes)
         impostors = np.concatenate([no_images(), *(s.images for s in everyone if s.name in names)])
         sizes = self.subjects or (len(enrolled),)
         if min(sizes) < 2 or max(sizes) > len(enrolled):
             asked = f"{some(sizes)} subjects were asked for, but " if self.subjects else ""
             text = f"{asked}{count(len(enrolled), 'subject')} can be enrolled, and recognition needs at least 2."
+            text = " ".join([text, *notes])
             raise UserError(Problem(text, ("protocol", "subjects") if self.subjects else ("dataset",)))
         protocol = protocol.model_copy(update={"subjects": sizes})
         protocol.require_enough(enrolled[: max(sizes)])

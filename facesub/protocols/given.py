@@ -20,8 +20,6 @@ from facesub.datasets.parts import part_called
 from facesub.options import AnyCase, Count, Location, Many, option
 from facesub.protocols.base import COPIES, PROBES, Copies, Design, Protocol, Split, common_count, no_images
 
-_LEFT_OUT = -1
-
 
 @dataclass(frozen=True)
 class Partition:
@@ -147,15 +145,20 @@ class Named(Given):
         return gallery
 
     def partitions(self, catalogue: Catalogue, seed: int) -> list[Partition]:
-        position = {face.name: i for i, face in enumerate(catalogue.faces)}
-        found = {
-            key: np.sort(np.array([position[name] for name in names if name in position], np.intp))
-            for key, names in (catalogue.roles or self.lists(catalogue)).items()
-        }
+        found = _positions(catalogue.roles or self.lists(catalogue), catalogue)
         gallery = found["gallery",]
         training = found["training",] if ("training",) in found else self.training_from(gallery, seed)
         probes = {key[1]: images for key, images in found.items() if key[0] == "probes"}
         return [Partition(training, gallery, probes, found.get(("impostors",), no_images()))]
+
+
+def _positions(roles: Roles, catalogue: Catalogue) -> dict[tuple[str, ...], Array]:
+    """Images that the config leaves out are dropped."""
+    position = {face.name: i for i, face in enumerate(catalogue.faces)}
+    return {
+        key: np.sort(np.array([position[name] for name in names if name in position], np.intp))
+        for key, names in roles.items()
+    }
 
 
 def _read_all(files: Mapping[tuple[str, ...], Path | None], catalogue: Catalogue) -> Roles:
@@ -238,24 +241,36 @@ class SplitFiles(Given):
     travelling = ("files",)
     files: Many[Location] = option(..., "The files, or the folder that holds them.", min_length=1)
 
-    def partitions(self, catalogue: Catalogue, seed: int) -> list[Partition]:
+    def needed(self, catalogue: Catalogue) -> Catalogue:
+        return replace(catalogue, roles=self._read(catalogue))
+
+    def _read(self, catalogue: Catalogue) -> Roles:
+        """The names of the images, by part and the file's number."""
         paths = [path for entry in self.files for path in _split_files(entry)]
         if not 0 < len(paths) <= limits.SPLITS:
             raise UserError(f"expected 1 to {limits.SPLITS:,} split files in {some(self.files)}, found {len(paths)}.")
-        position = {face.name: i for i, face in enumerate(catalogue.faces)}
-        counted = np.array([position.get(name, _LEFT_OUT) for name in catalogue.numbering or position], np.intp)
+        counted = np.array(catalogue.numbering or [face.name for face in catalogue.faces], object)
         problems = Problems()
-        partitions = []
-        for path in paths:
+        roles: dict[tuple[str, ...], tuple[str, ...]] = {}
+        for number, path in enumerate(paths):
             with problems.catch("protocol", "files"):
                 arrays = read_arrays(path)
-                training, probes = (_positions(path, part, arrays, counted) for part in ("train", "test"))
-                partitions.append(Partition(training, training, {PROBES: probes}))
+                for part in ("train", "test"):
+                    roles[part, str(number)] = tuple(counted[_rows(path, part, arrays, len(counted))])
         problems.raise_any()
+        return roles
+
+    def partitions(self, catalogue: Catalogue, seed: int) -> list[Partition]:
+        found = _positions(catalogue.roles or self._read(catalogue), catalogue)
+        partitions = [
+            Partition(training, training, {PROBES: found["test", number]})
+            for (part, number), training in found.items()
+            if part == "train"
+        ]
         used = np.concatenate([np.concatenate([part.training, part.probes[PROBES]]) for part in partitions])
-        if (found := len(set(catalogue.labels[used]))) < len(catalogue.subjects):
+        if (subjects := len(set(catalogue.labels[used]))) < len(catalogue.subjects):
             raise UserError(
-                f"the split files use {len(set(used)):,} of {len(catalogue.faces):,} images and only {found} of "
+                f"the split files use {len(set(used)):,} of {len(catalogue.faces):,} images and only {subjects} of "
                 f"{len(catalogue.subjects)} subjects, so they belong to another data set. For a subset, use 'lists'."
             )
         return partitions
@@ -268,16 +283,16 @@ def _split_files(entry: Path) -> list[Path]:
     return sorted(found, key=lambda path: natural(path.name))
 
 
-def _positions(path: Path, part: str, arrays: dict[str, Array], counted: Array) -> Array:
-    """`counted` has the catalogue's position for each image, in the order in which the files count them."""
+def _rows(path: Path, part: str, arrays: dict[str, Array], images: int) -> Array:
+    """Counted from 0."""
     names = [name for name in arrays if name.lower() == f"{part}idx"]
     names = names or [name for name in arrays if part_called(name) == part]
     if len(names) != 1 or arrays[names[0]].dtype.kind not in "iuf":
         raise UserError(f"{path} has no numbers called '{part}Idx'; it has: {some(arrays)}.")
     values = arrays[names[0]].ravel()
-    if not np.isin(values, np.arange(1, len(counted) + 1)).all() or len(np.unique(values)) < values.size:
+    if not np.isin(values, np.arange(1, images + 1)).all() or len(np.unique(values)) < values.size:
+        remedy = " If it counts from 0, add 1 to both parts." if 0 in values else ""
         raise UserError(
-            f"'{names[0]}' in {path} must hold distinct numbers from 1 to {len(counted)}, the data set's size."
+            f"'{names[0]}' in {path} must hold distinct numbers from 1 to {images}, the data set's size.{remedy}"
         )
-    positions = counted[values.astype(np.intp) - 1]
-    return np.sort(positions[positions != _LEFT_OUT])
+    return values.astype(np.intp) - 1

@@ -21,8 +21,8 @@ _SHOWN_VALUES = 30
 
 
 class Span(Options):
-    start: float = option(..., "The least value.", alias="from")
-    to: float = option(..., "The greatest value.")
+    start: float | None = option(None, "The least value.", alias="from")
+    to: float | None = option(None, "The greatest value.")
 
 
 def _is_span(given: Any) -> bool:
@@ -161,8 +161,10 @@ class _Facts:
         keys = {value: _comparable(value) for value in set(column)}
         if isinstance(wanted, Span):
             numbers = {key for key in keys.values() if isinstance(key, Decimal)}
-            accepted: set[Decimal | str] = {key for key in numbers if wanted.start <= float(key) <= wanted.to}
-            absent = [] if accepted else [f"from {wanted.start:g} to {wanted.to:g}"]
+            least = -np.inf if wanted.start is None else wanted.start
+            most = np.inf if wanted.to is None else wanted.to
+            accepted: set[Decimal | str] = {key for key in numbers if least <= float(key) <= most}
+            absent = [] if accepted else [f"from {least:g} to {most:g}"]
         else:
             accepted = set(map(_comparable, wanted))
             existing = set(keys.values())
