@@ -40,9 +40,8 @@ class Row:
     work: str
     ours: float
     peer: float | None
-    target: float | None = None
-    agrees: bool = False
-    check: str = ""
+    agrees: bool
+    check: str
     rounds: int = ROUNDS
 
 

@@ -55,7 +55,7 @@ def ranks():
         same = np.mean(np.where(ours.rank == 1, ours.mate, ours.rival) == theirs)
         agrees = _ranks_are_exact(metric, gallery, probes, own, ours) and same > 0.999
         check = f"1,020 ranks equal SciPy's float64; {100 * same:.2f}% of nearest images equal faiss's"
-        yield Row(f"Ranks under {metric}, 23,450 × 11,960 × 200", *times, 1, agrees, check)
+        yield Row(f"Ranks under {metric}, 23,450 × 11,960 × 200", *times, agrees, check)
 
 
 def sweep():
@@ -71,5 +71,5 @@ def sweep():
         for i in (0, 24, 49)
     )
     yield Row(
-        "Sweep of 50 sizes and 3 metrics, 2,345 × 1,196", *times, 2, agrees, "ranks at 3 sizes equal SciPy's float64"
+        "Sweep of 50 sizes and 3 metrics, 2,345 × 1,196", *times, agrees, "ranks at 3 sizes equal SciPy's float64"
     )

@@ -1,12 +1,14 @@
 """Sparse representation beside a loop over scikit-learn's Lasso, on Wright et al.'s Yale B split at 42×48."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
-import scipy.sparse
 from sklearn.linear_model import Lasso
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import DATA, Row, timed
+from facesub.core.parallel import CORES
 from facesub.datasets import DATASETS
 from facesub.preprocess.base import Frame
 from facesub.preprocess.geometry import Resize
@@ -15,8 +17,6 @@ from facesub.scorers.representation import unit_rows
 from facesub.scorers.sparse import TOLERANCE, sparse_codes
 
 PENALTY = 0.001
-SAMPLE = 3
-"""The peer takes seconds for each probe, so it is timed on this many and its time is scaled up."""
 
 
 def _faces():
@@ -40,33 +40,33 @@ def _objective(x, y, codes, occlusion):
     return np.square(kept).sum(axis=1) / 2 + PENALTY * (np.abs(codes).sum(axis=1) + np.abs(misfit - kept).sum(axis=1))
 
 
-def _lasso(x, y, occlusion, bounds):
-    """Stops at the duality gap that ours may leave. The atoms are stored in the form that it solves fastest."""
-    if occlusion:
-        atoms, gram = scipy.sparse.hstack([x.T, scipy.sparse.eye(x.shape[1])], format="csc"), False
-    else:
-        atoms, gram = np.asfortranarray(x.T), x @ x.T
-    codes = []
-    for probe, bound in zip(y, bounds, strict=True):
-        lasso = Lasso(PENALTY / len(probe), fit_intercept=False, precompute=gram, tol=bound, max_iter=10**6)
-        codes.append(lasso.fit(atoms, probe, check_input=occlusion).coef_[: len(x)])
-    return np.array(codes)
+def _lasso(atoms, gram, y, bounds, selection):
+    """A probe on each core, stopped at the duality gap that ours may leave. In float32 it does not get there."""
+
+    def solve(probe, bound):
+        options = {"precompute": gram, "tol": bound, "max_iter": 10**6, "selection": selection, "random_state": 0}
+        return Lasso(PENALTY / len(probe), fit_intercept=False, **options).fit(atoms, probe, check_input=False).coef_
+
+    with ThreadPoolExecutor(CORES) as pool, threadpool_limits(1):
+        return np.array(list(pool.map(solve, y, bounds)))
 
 
 def sparse():
+    """The peer takes seconds for each probe, so it is timed on a few, with its Gram matrix given, and scaled up."""
     x, y = _faces()
-    sample = np.linspace(0, len(y) - 1, SAMPLE).astype(int)
-    for occlusion, name in ((True, "with"), (False, "without")):
+    for occlusion, name, few in ((True, "with", CORES), (False, "without", 20 * CORES)):
+        sample = np.linspace(0, len(y) - 1, few).astype(int)
         (seconds,), (codes,) = timed(partial(sparse_codes, x, y, PENALTY, occlusion), rounds=1)
         ours = _objective(x, y[sample], codes[sample], occlusion)
-        (peer_seconds,), (peer_codes,) = timed(partial(_lasso, x, y[sample], occlusion, TOLERANCE * ours), rounds=1)
-        difference = np.abs(ours / _objective(x, y[sample], peer_codes, occlusion) - 1).max()
+        atoms = np.asfortranarray(np.hstack([x.T, np.eye(x.shape[1])]) if occlusion else x.T)
+        peer = partial(_lasso, atoms, np.ascontiguousarray(atoms.T @ atoms), y[sample], TOLERANCE * ours)
+        peer_times, (peer_codes, _) = timed(partial(peer, "random"), partial(peer, "cyclic"), rounds=1)
+        difference = np.abs(ours / _objective(x, y[sample], peer_codes[:, : len(x)], occlusion) - 1).max()
         yield Row(
-            f"SRC {name} the occlusion term, {len(y)} × {len(x)} × {x.shape[1]:,}",
+            f"SRC {name} the occlusion term, {len(y)} × {len(x)} × {x.shape[1]:,} (peer: a loop over Lasso, in float64)",
             seconds,
-            peer_seconds * len(y) / SAMPLE,
-            10,
+            min(peer_times) * len(y) / few,
             difference <= TOLERANCE,
-            f"objectives within {difference:.0e} on the {SAMPLE} probes that the peer's time is scaled from",
+            f"objectives within {difference:.0e} on the {few} probes that the peer's time is scaled from",
             rounds=1,
         )

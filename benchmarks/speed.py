@@ -10,7 +10,7 @@ import sys
 from tabulate import tabulate
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from benchmarks import commands, fits, searches
+from benchmarks import commands, fits, searches, sparse
 from facesub import UserError
 from facesub.core.parallel import CORES
 
@@ -24,6 +24,7 @@ ROWS = {
     "ica": fits.ica,
     "schedule": fits.schedule,
     "nmf": fits.factorisation,
+    "sparse": sparse.sparse,
     "ranks": searches.ranks,
     "sweep": searches.sweep,
     "feret": commands.feret,
