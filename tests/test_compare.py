@@ -164,7 +164,7 @@ def test_differently_spoiled_probes_are_never_paired_silently(cli):
     assert pairs(a, spoiled("reseeded", 0.6, seed=1)) == [(None, None, False), (0.6, 0.6, True)]
     assert "spoiled with different settings" in cli("report", "a", "reseeded").stdout
     assert "spoiled with different settings" not in cli("report", "a", "b").stdout
-    assert pairs(a, b, a="level=0.30", b="probe_set=probes+pixel_noise=0.9") == [(0.3, 0.9, True)]
+    assert pairs(a, b, a="level=3e-1", b="probe_set=probes+pixel_noise=0.9") == [(0.3, 0.9, True)]
     for form in ("text", "csv"):
         text = cli("compare", "a", "--a=perturbation=none", "--b=level=0.3", f"--format={form}").stdout
         assert all(words in text for words in ("with probes+pixel_noise=0.3", "spoiled with different settings"))

@@ -19,8 +19,8 @@ import facesub
 from facesub.reports import prose
 from facesub.reports.methods_paragraph import methods_paragraph
 from facesub.reports.page import write_page
-from facesub.reports.private import without_folders
 from facesub.reports.study import Study
+from facesub.results.private import without_folders
 from tests.support import BASE, ROOT, SMALL, array_set, config, faces, rows
 
 CHINESE, HINDI = "特征脸方法", "हिन्दी विधि"

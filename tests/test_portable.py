@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import yaml
 from PIL import Image
+from scipy.io import savemat
 
 import facesub
 from tests.support import BASE, array_set, config, faces, flat_faces, write_folder
@@ -135,3 +136,39 @@ def test_a_classs_paths_and_text_are_stored_fit_to_share(monkeypatch):
     ]
     assert b"j_doe" not in everything_in("shared")
     assert facesub.run("shared/config.yaml", allow_import=True).config["method"][0]["options"]["tag"] == "1e-3"
+
+
+def test_labels_and_splits_travel_without_the_images_in_their_file():
+    images, labels = flat_faces()
+    rows = np.arange(1, 31).reshape(6, 5)
+    savemat("all.mat", {"fea": images, "gnd": labels, "trainIdx": rows[:, :2], "testIdx": rows[:, 2:]})
+    np.savez("labelled.npz", images=images, labels=labels)
+    dataset = {"kind": "array", "root": "all.mat", "labels": "labelled.npz"}
+    study = BASE | {"dataset": dataset, "protocol": {"kind": "splits", "files": "all.mat"}, "photos": False}
+    first = facesub.run(study, "shared", report=False)
+    assert 0 < len(everything_in("shared/inputs")) < images.size / 4
+    assert facesub.run("shared/config.yaml").rates() == first.rates()
+
+
+@pytest.mark.parametrize("names", ["names.txt", "names.npy"])
+def test_names_from_another_machine_lose_their_folders(names):
+    features, labels = flat_faces()
+    paths = [f"/home/j_doe/my faces/s{label}/{row}.png" for row, label in enumerate(labels)]
+    Path("names.txt").write_text("\n".join(paths))
+    np.save("names.npy", paths)
+    np.savez("set.npz", features=features, labels=labels)
+    first = facesub.run(
+        BASE | {"dataset": {"kind": "features", "root": "set.npz", "names": names}}, "out", report=False
+    )
+    assert b"j_doe" not in everything_in("out").replace(b"\0", b"")
+    again = facesub.run("out/config.yaml")
+    assert (again.data.names, again.rates()) == (first.data.names, first.rates())
+
+
+def test_a_column_of_paths_in_a_list_loses_its_folders():
+    write_folder("faces")
+    lines = [f"faces/s{s}/{i}.png,{s},/home/j_doe/day{i}/notes.txt" for s in range(1, 7) for i in range(1, 6)]
+    Path("list.csv").write_text("\n".join(["path,subject,origin", *lines]))
+    finished = facesub.run(BASE | {"dataset": {"kind": "list", "root": "list.csv"}}, "out", report=False)
+    assert finished.data.attributes["origin"][:2] == ["day1/notes.txt", "day2/notes.txt"]
+    assert b"j_doe" not in everything_in("out")

@@ -4,16 +4,24 @@ import csv
 import io
 import os
 import re
+import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from facesub.core.arrays import Array
 from facesub.core.errors import Key
+from facesub.datasets.array_files import is_array_file, read_arrays
+from facesub.datasets.parts import part_called
+from facesub.datasets.variables import as_text, vectors_among
 from facesub.experiment.plan import Plan
 from facesub.options import Kind
 from facesub.options.trees import put
 from facesub.recognisers.grid import with_short_paths
+from facesub.results.private import without_folders
 from facesub.results.records import Portable
 
 _INPUTS = "inputs"
@@ -27,11 +35,18 @@ def portable(plan: Plan, folder: Path) -> Portable:
     paths: list[Key] = []
     for key, path, travels in _paths(plan):
         name = f"{_INPUTS}/{len(paths) + 1}-{_without_number(path.name)}"
-        if travels and path.is_file():
-            files[name] = _without_folders(path.read_bytes(), getattr(plan.config.dataset, "root", None))
-        elif travels and key[0] == "protocol":
-            splits = (file for file in path.iterdir() if file.suffix.lower() in _SPLIT_SUFFIXES)
-            files |= {f"{name}/{file.name}": file.read_bytes() for file in splits}
+        if travels and key[:2] == ("protocol", "files") and path.is_dir():
+            for file in path.iterdir():
+                if file.suffix.lower() in _SPLIT_SUFFIXES and not file.name.startswith("."):
+                    files[f"{name}/{_as_npz(file.name)}"] = _split_alone(file, plan)
+        elif travels and key[:2] == ("protocol", "files"):
+            name = _as_npz(name)
+            files[name] = _split_alone(path, plan)
+        elif travels and key[-1] in ("labels", "names") and is_array_file(path):
+            name = _as_npz(name)
+            files[name] = _vectors_alone(path, plan)
+        elif travels and path.is_file():
+            files[name] = _without_folders(path.read_bytes(), plan)
         elif travels and key[-1] == "eyes":  # a folder, which may be that of the images
             name = f"{name}.csv"
             files[name] = _eyes_table(plan)
@@ -85,12 +100,51 @@ def _way_to(path: Path, folder: Path, shared: bool) -> str:
     return path.name
 
 
-def _without_folders(content: bytes, root: Path | None) -> bytes:
+def _as_npz(name: str) -> str:
+    return f"{name.removesuffix('.npz')}.npz"
+
+
+def _npz(arrays: dict[str, Array]) -> bytes:
+    """`np.savez` would take an array called "file" for its own argument."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as file:
+                np.save(file, array, allow_pickle=False)
+    return content.getvalue()
+
+
+def _split_alone(path: Path, plan: Plan) -> bytes:
+    """The file may hold the images as well, and they must stay behind."""
+    images = len(plan.catalogue.numbering or plan.catalogue.faces)
+    small = {name: array for name, array in read_arrays(path).items() if array.size <= images}
+    return _npz({name: array for name, array in small.items() if name.lower().endswith("idx") or part_called(name)})
+
+
+def _vectors_alone(path: Path, plan: Plan) -> bytes:
+    """Likewise for a file of labels or names."""
+    vectors, depth = vectors_among(read_arrays(path)), _depth(plan)
+    for title, vector in vectors.items():
+        if vector.dtype.kind in "SU":
+            vectors[title] = np.array([without_folders(text, depth) for text in as_text(vector)])
+    return _npz(vectors)
+
+
+def _depth(plan: Plan) -> int:
+    """The folders that it takes to name an image."""
+    return max(name.count("/") for name in plan.data.names)
+
+
+def _without_folders(content: bytes, plan: Plan) -> bytes:
     """A list or coordinates file, less the way to the data set where it names images by their full paths."""
-    if root is None or b"\0" in content:
+    if b"\0" in content:
         return content
-    folders = rb"(?<![\w.])(?:[A-Za-z]:)?[\\/](?:[^\\/\r\n\t,;|\"]+[\\/])*?"
-    return re.sub(folders + re.escape(os.fsencode(root.name)) + rb"[\\/]", b"", content)
+    text = content.decode(errors="surrogateescape")
+    if root := getattr(plan.config.dataset, "root", None):
+        folders = r"(?<![\w.])(?:[A-Za-z]:)?[\\/](?:[^\\/\r\n\t,;|\"]+[\\/])*?"
+        text = re.sub(rf"{folders}{re.escape(root.name)}[\\/]", "", text)
+    # The paths may be those of the machine that the file came from.
+    return without_folders(text, _depth(plan)).encode(errors="surrogateescape")
 
 
 def _eyes_table(plan: Plan) -> bytes:

@@ -7,11 +7,11 @@ from facesub.core.errors import count
 from facesub.core.grouping import grouped
 from facesub.protocols.base import PROBES
 from facesub.reports import prose
-from facesub.reports.private import without_folders
 from facesub.reports.prose import Settings, listed, value_words
 from facesub.reports.study import Study
 from facesub.reports.verdicts import TEST_NAMES
 from facesub.results.entries import Entry, is_sweep
+from facesub.results.private import without_folders
 from facesub.results.records import Run
 from facesub.significance.comparison import SUBJECT_T
 

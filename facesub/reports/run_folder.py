@@ -1,5 +1,6 @@
 """Writes everything in a run's folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from facesub.core.document import Block, Heading, as_markdown
@@ -11,6 +12,7 @@ from facesub.reports.study import Study
 from facesub.reports.subjects import subject_rows
 from facesub.reports.verdicts import COLUMNS, significance_report
 from facesub.reports.verification import Errors
+from facesub.results.private import without_folders
 from facesub.results.publishing import publish_run
 from facesub.results.storage import save
 
@@ -26,6 +28,7 @@ def tables(study: Study) -> list[Block]:
 
 def write_run(study: Study, path: Path, report: bool) -> None:
     (run,) = study.runs
+    run = replace(run, notes=list(map(without_folders, run.notes)))
     title = f"{run.name} on {run.data.title}"
     with draft_beside(path.resolve()) as draft:
         draft.mkdir()

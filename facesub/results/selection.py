@@ -14,18 +14,21 @@ def _axes(entry: Entry) -> dict[str, object]:
     return {fold_key(axis): value for axis, value in (*entry.cell.items(), *entry.condition.items())}
 
 
-def _plain(value: str) -> str:
-    """One spelling for a word in any case, and for a decimal with any trailing zeros, such as 0.30 or 2.0."""
-    word = value.strip().casefold()
-    return word.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d+", word) else word
+def _number(text: str) -> float | None:
+    try:
+        return float(text)
+    except ValueError:
+        return None
 
 
-def _spellings(entry: Entry, axis: str) -> set[str]:
-    """The values by which a filter can name the entry's place on an axis."""
-    found = {_plain(str(_axes(entry).get(axis)))}
-    if axis == "dimensions":
-        found.add(entry.dimensions)
-    return found
+def _matches(entry: Entry, axis: str, wanted: set[str]) -> bool:
+    """A word may be in any case, and a number in any spelling, such as .30 or 3e-1."""
+    value = _axes(entry).get(axis)
+    if axis == "dimensions" and entry.dimensions in wanted:
+        return True
+    if isinstance(value, int | float):
+        return value in map(_number, wanted)
+    return str(value).casefold() in wanted
 
 
 class Filter:
@@ -38,7 +41,7 @@ class Filter:
             key, equals, value = part.partition("=")
             if not equals:
                 raise UserError(f"the filter '{text}' should look like method=pca,metric=l1.")
-            self.wanted[fold_key(key)].add(_plain(value))
+            self.wanted[fold_key(key)].add(value.strip().casefold())
 
     @staticmethod
     def check(text: str) -> str:
@@ -53,7 +56,7 @@ class Filter:
         return text
 
     def accepts(self, entry: Entry) -> bool:
-        return all(_spellings(entry, axis) & wanted for axis, wanted in self.wanted.items())
+        return all(_matches(entry, axis, wanted) for axis, wanted in self.wanted.items())
 
     def apply(self, entries: Sequence[Entry]) -> list[Entry]:
         places = [_axes(entry) for entry in entries] if self.wanted else []

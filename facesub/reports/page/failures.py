@@ -11,12 +11,12 @@ from facesub.reports.figures.figure import Axis, Figure, Span
 from facesub.reports.figures.lineup import Lineup
 from facesub.reports.figures.plates import plate
 from facesub.reports.page.parts import Aside, Fold, Lead, Part, Section, first_open
-from facesub.reports.private import without_folders
 from facesub.reports.prose import listed
 from facesub.reports.rates import percent
 from facesub.reports.subjects import NOBODY, Decisions
 from facesub.results.coordinates import Condition
 from facesub.results.entries import Entry
+from facesub.results.private import without_folders
 
 _MOST_SUBJECTS = 10
 _MOST_PAIRS = 10

@@ -8,10 +8,10 @@ from facesub.reports.figures.plates import plate
 from facesub.reports.methods_paragraph import methods_paragraph
 from facesub.reports.page.answer import names
 from facesub.reports.page.parts import Download, Front, Part, Points, Section, Term, first_open
-from facesub.reports.private import without_folders
 from facesub.reports.rates import percent, rate_tables
 from facesub.reports.study import Study
 from facesub.results.entries import Entry, entries_of
+from facesub.results.private import without_folders
 
 _BACKDROP_NOTE = "The corners"
 _CAVEATS = {
