@@ -63,7 +63,7 @@ def sparse():
         peer_times, (peer_codes, _) = timed(partial(peer, "random"), partial(peer, "cyclic"), rounds=1)
         difference = np.abs(ours / _objective(x, y[sample], peer_codes[:, : len(x)], occlusion) - 1).max()
         yield Row(
-            f"SRC {name} the occlusion term, {len(y)} × {len(x)} × {x.shape[1]:,} (peer: a loop over Lasso, in float64)",
+            f"SRC {name} the occlusion term, {len(y)} × {len(x)} × {x.shape[1]:,} (peer: Lasso in a loop, float64)",
             seconds,
             min(peer_times) * len(y) / few,
             difference <= TOLERANCE,
