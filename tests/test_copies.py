@@ -97,10 +97,17 @@ def test_small_faces_before_one_backdrop_are_distinct_though_their_thumbnails_ag
     for s in range(3):
         Path(f"set/s{s}").mkdir(parents=True)
         for i in range(4):
-            paste(photo := backdrop.copy(), orl_pixels[10 * s + i], (450, 300), 90, 0)
+            paste(photo := backdrop.copy(), orl_pixels[10 * s + i], (450, 300), 56, 0)
             photo.save(f"set/s{s}/{i}.jpg", quality=90)
     photo.reduce(2).save("set/s2/small.jpg")
     assert copies_in({"kind": "folder", "root": "set"}) == [["s2/3.jpg", "s2/small.jpg"]]
+
+
+def test_copies_made_by_taking_the_nearest_pixel_are_found(orl_pixels):
+    write_folder("set", orl_pixels[:20].reshape(2, 10, 112, 92))
+    for path in list(Path("set").glob("*/*.png")):
+        Image.open(path).resize((30, 37), Image.Resampling.NEAREST).save(path.with_suffix(".small.png"))
+    assert len(copies_in({"kind": "folder", "root": "set"})) == 20
 
 
 def test_a_tripods_shots_in_three_sizes_keep_one_size(orl_pixels):

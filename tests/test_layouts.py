@@ -408,6 +408,13 @@ def test_leading_zeros_tell_people_apart_only_where_their_files_would_collide():
     assert opened(dataset | {"subjects": ["01", "1"]}).subjects == ["01", "1"]
 
 
+def test_a_full_stop_does_not_make_another_person():
+    write_folder("my faces", IMAGES)
+    path = Path(write("list.csv", [], "{path},p{s}"))
+    path.write_text(path.read_text() + ".")
+    assert "'p4', 'p4.' differ only" in refusal(LIST)
+
+
 def test_na_is_a_person_among_initials_alone():
     write_folder("my faces", IMAGES)
     text = Path(write("list.csv", ["path,subject"], "{path},{s}")).read_text().replace(",4", ",NA")

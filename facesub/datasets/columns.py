@@ -19,7 +19,7 @@ _PERSON_TITLE = re.compile(
     rf"(?:subject|subj|person|people|identity|identities|individual|client|participant|actor|speaker|celebrity){_ENDING}|pid"
 )
 _LABEL_TITLE = re.compile(
-    rf"(?:label|lbl|class|classes|target|category|user){_ENDING}|gnd|groundtruth|y|ids?|names?|who"
+    rf"(?:label|lbl|class|classes|target|category|user|reference){_ENDING}|gnd|groundtruth|y|ids?|names?|who"
 )
 _TRAIT_TITLE = re.compile(
     rf"(?:gender|sex|age|race|ethnicity|pose|yaw|session|emotion|expression|light|lighting|illumination|glasses|camera"

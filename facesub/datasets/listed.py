@@ -117,7 +117,7 @@ def _is_header(titles: Cells) -> bool:
 
 def _marked_titles(columns: dict[str, list[str]]) -> list[str] | None:
     """Each row's subject, if every subject has a column of its own that holds 1 or 0."""
-    rows = list(zip(*columns.values(), strict=True))
+    rows = [list(map(subject_name, row)) for row in zip(*columns.values(), strict=True)]
     if len(columns) < 2 or not all(row.count("1") == 1 == len(row) - row.count("0") for row in rows):
         return None
     titles = list(columns)

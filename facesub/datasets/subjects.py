@@ -44,7 +44,7 @@ def is_missing(label: str) -> bool:
 def likeness(subject: str) -> str:
     """Equal for names that may be two spellings of one: P03 and p3, or Jo Lee and jo_lee."""
     unpadded = re.sub(r"(?<![0-9.])0+(?=[0-9])", "", unicodedata.normalize("NFKC", subject))
-    return re.sub(r"(?<=.)[ _-]+", " ", unpadded).casefold()
+    return re.sub(r"(?<=.)[ _-]+", " ", unpadded).casefold().rstrip(".")
 
 
 def unnamed_among(subjects: Collection[str]) -> list[str]:
@@ -57,8 +57,8 @@ def require_one_spelling(title: str, images: Images) -> None:
     for alike in grouped(images, likeness).values():
         if len(alike) > 1 and not _are_numbered_apart({subject: images[subject] for subject in alike}):
             problems.add(
-                f"in {title}, the subjects {some(map(repr, sorted(alike)))} differ only in letter case, leading zeros "
-                "or spacing. Spell one person one way. If they are different people, name them all under 'subjects'."
+                f"in {title}, the subjects {some(map(repr, sorted(alike)))} differ only in letter case, leading zeros, "
+                "spacing or a full stop. Spell one person one way. If they differ, name everyone under 'subjects'."
             )
     problems.raise_any()
 

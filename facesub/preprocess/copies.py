@@ -4,7 +4,7 @@ Thumbnails name each image's likeliest original. Since a small face hardly shows
 are then read again and compared closely.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import compress
 
@@ -23,7 +23,7 @@ _NEAR_BLACK = 6 / 255
 _FARTHEST_THUMBNAIL = 0.15
 _BUCKET = 512
 _HALF_WITH_OVERLAP = 0.56
-_FINEST_GRID = 128
+_FINEST_GRID = 256
 
 
 @dataclass(frozen=True)
@@ -162,8 +162,21 @@ def _main_axis(rows: Array) -> Array:
 
 
 def _same_photo(original: Array, copy: Array, tolerance: _Tolerance) -> bool:
-    if not is_smooth(original):
-        return False
+    return is_smooth(original) and any(_agree(form, copy, tolerance) for form in _forms(original, copy.shape))
+
+
+def _forms(original: Array, shape: tuple[int, ...]) -> Iterator[Array]:
+    """The image, and what resizers make of it that take the nearest pixel: they alias, which blurring cannot undo."""
+    yield original
+    if original.shape != shape:
+        for offset in (0.5, 0):
+            rows, columns = (
+                (np.arange(new) + offset) * old / new for old, new in zip(original.shape, shape, strict=True)
+            )
+            yield original[np.ix_(rows.astype(int), columns.astype(int))]
+
+
+def _agree(original: Array, copy: Array, tolerance: _Tolerance) -> bool:
     grid = np.clip(np.array(copy.shape) // 2, _LEAST_SIDE, _FINEST_GRID)
     one, other = (_unit(sampled(pixels, *grid).astype(float)) for pixels in (original, copy))
     difference = (one - other).ravel()
