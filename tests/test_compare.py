@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import facesub
+from facesub.reports.sentences import sentence
 from facesub.reports.study import Study
-from facesub.reports.verdicts import sentence
 from facesub.results.entries import SPOILED_UNLIKE
 from facesub.results.merging import merged
 from tests.support import BASE, SMALL, array_set, config, faces, rows, run, write_folder

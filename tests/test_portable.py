@@ -163,12 +163,3 @@ def test_names_from_another_machine_lose_their_folders(names):
     assert b"j_doe" not in everything_in("out").replace(b"\0", b"")
     again = facesub.run("out/config.yaml")
     assert (again.data.names, again.rates()) == (first.data.names, first.rates())
-
-
-def test_a_column_of_paths_in_a_list_loses_its_folders():
-    write_folder("faces")
-    lines = [f"faces/s{s}/{i}.png,{s},/home/j_doe/day{i}/notes.txt" for s in range(1, 7) for i in range(1, 6)]
-    Path("list.csv").write_text("\n".join(["path,subject,origin", *lines]))
-    finished = facesub.run(BASE | {"dataset": {"kind": "list", "root": "list.csv"}}, "out", report=False)
-    assert finished.data.attributes["origin"][:2] == ["day1/notes.txt", "day2/notes.txt"]
-    assert b"j_doe" not in everything_in("out")

@@ -9,9 +9,9 @@ from scipy import stats
 
 import facesub
 from benchmarks.false_alarms import simulate
+from facesub.reports.sentences import sentence
 from facesub.reports.standings import standings
 from facesub.reports.study import Study
-from facesub.reports.verdicts import sentence
 from facesub.results.entries import entries_of
 from facesub.significance.decisions import Decisions, Probes
 from facesub.significance.subject_t import Estimate, Tally

@@ -6,6 +6,7 @@ from facesub.core.grouping import grouped
 from facesub.experiment.config.loading import located, validate
 from facesub.experiment.config.source import Source
 from facesub.experiment.plan import Plan, make_plan
+from facesub.experiment.task import fit_count
 from facesub.options import fold_key
 
 
@@ -48,11 +49,11 @@ def describe_plan(plan: Plan) -> list[Block]:
     ]
     methods = []
     for position, variant in enumerate(context.variants):
-        fits = [task.settings[position] for task in plan.tasks if position in task.settings for _ in task.folds]
-        planned = {setting for served in fits for setting in served}
+        tasks = [task for task in plan.tasks if position in task.settings]
+        planned = {setting for task in tasks for setting in task.settings[position]}
         dimensions, metrics = zip(*filter(planned.__contains__, variant.recipe.settings), strict=True)
         asked = [some(dict.fromkeys(values), 12) for values in (dimensions, metrics)]
-        methods.append([variant.recipe.name, *asked, str(len(fits))])
+        methods.append([variant.recipe.name, *asked, str(fit_count(tasks))])
     shapes = some(dict.fromkeys("×".join(map(str, found.shape[:1:-1])) for found in context.images.pixels.values()))
     return [
         f"No problems. '{plan.config.name}' would use {count(len(data.names), 'image')} of "

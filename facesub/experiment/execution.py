@@ -1,7 +1,7 @@
 """Runs a plan's tasks. Each finished task is kept in the cache, so that it is never run twice."""
 
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Generator
 from contextlib import closing
 from functools import partial
 
@@ -11,7 +11,7 @@ from facesub.experiment.cluster import on_cluster
 from facesub.experiment.gathering import gathered
 from facesub.experiment.plan import Plan
 from facesub.experiment.reuse import Keys
-from facesub.experiment.task import Task, run_task
+from facesub.experiment.task import Task, fit_count, run_task
 from facesub.experiment.task_result import TaskResult
 from facesub.results.records import Run
 
@@ -26,10 +26,10 @@ def execute(plan: Plan, jobs: int | None, scheduler: str | None, reading_seconds
         if (key := keys.of_result(task)) and (arrays := cache.load(key)):
             done[task] = TaskResult.unpacked(arrays)
     if done:
-        say(f"Reusing {_fit_count(done)} of {_fit_count(tasks)} fits from earlier runs.")
+        say(f"Reusing {fit_count(done)} of {fit_count(tasks)} fits from earlier runs.")
     pending = [task for task in tasks if task not in done]
     finished = _finished(plan, pending, jobs, scheduler)
-    with progress("Fitting", _fit_count(pending)) as advance, closing(finished):
+    with progress("Fitting", fit_count(pending)) as advance, closing(finished):
         for task, result in finished:
             if key := keys.of_result(task):
                 cache.store(key, result.packed())
@@ -40,10 +40,6 @@ def execute(plan: Plan, jobs: int | None, scheduler: str | None, reading_seconds
         cache.trim()
     timings = {"reading": round(reading_seconds, 3), "fitting": round(time.perf_counter() - started, 3)}
     return gathered(plan, {task: done[task] for task in tasks}, timings)
-
-
-def _fit_count(tasks: Iterable[Task]) -> int:
-    return sum(len(task.folds) for task in tasks)
 
 
 def _finished(

@@ -12,7 +12,6 @@ from facesub.core.arrays import Array
 from facesub.core.errors import Problems, UserError, count, some
 from facesub.core.grouping import grouped
 from facesub.datasets.base import Catalogue
-from facesub.datasets.names import is_absolute
 from facesub.datasets.synthetic import credit_of, title_of
 from facesub.experiment import feasibility
 from facesub.experiment.backdrop import backdrop_note
@@ -25,7 +24,6 @@ from facesub.preprocess.loading import Loaded, Loader
 from facesub.preprocess.perturbations import Perturbation
 from facesub.protocols.base import Design, Split
 from facesub.recognisers.base import Extents, Setting
-from facesub.recognisers.grid import with_short_paths
 from facesub.recognisers.samples import Images
 from facesub.results.records import Data
 
@@ -213,10 +211,7 @@ class _Planner:
         )
         names = [face.name for face in catalogue.faces]
         known = dict.fromkeys(key for face in catalogue.faces for key in face.attributes)
-        attributes = {}
-        for key in known:
-            values = [face.attributes.get(key, "") for face in catalogue.faces]
-            attributes[key] = with_short_paths(values) if any(map(is_absolute, set(values))) else values
+        attributes = {key: [face.attributes.get(key, "") for face in catalogue.faces] for key in known}
         identities = list(loaded.identities)
         return Data(
             title, credit, fingerprint, synthetic, names, identities, catalogue.subjects, self.labels, attributes

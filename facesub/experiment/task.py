@@ -1,7 +1,7 @@
 """A task is one fit on one split, with every cell that the fit can serve. Any process can run it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -62,6 +62,10 @@ class Task:
     compress: bool
     illustrated: tuple[int, ...] = ()
     memory: str | None = None
+
+
+def fit_count(tasks: Iterable[Task]) -> int:
+    return sum(len(task.folds) for task in tasks)
 
 
 def run_task(context: Context, task: Task) -> TaskResult:

@@ -119,9 +119,9 @@ def _shares(column: Sequence[Entry], name: str, rank: int, alpha: float) -> Iter
         rows_of = _rows_by_value(entries[0], values)
         for value in sorted(rows_of, key=_value_order):
             probes = Probes.of(entries[0], rows_of[value])
-            size = (len(probes.splits), len(np.unique(probes.images)), len(np.unique(probes.labels[probes.images])))
+            counts = (len(probes.splits), len(np.unique(probes.images)), len(np.unique(probes.labels[probes.images])))
             for entry, found in zip(entries, rates_with_intervals(entries, probes, rank, alpha).tolist(), strict=True):
-                yield _Share(entry, value, *size, *found)
+                yield _Share(entry, value, *counts, *found)
 
 
 def _rows_by_value(entry: Entry, values: Sequence[str]) -> dict[str, list[tuple[int, Array]]]:

@@ -55,10 +55,10 @@ def _data(run: Run) -> Iterator[str]:
 def _protocol(run: Run) -> Iterator[str]:
     splits = run.splits
     yield _design(run.config["protocol"], run)
-    if len(sizes := sorted({split.subjects for split in splits})) > 1:
-        yield f"This was done for the first {value_words(sizes)} subjects."
-    elif sizes[0] < len(run.data.subjects):
-        yield f"Of the subjects, {sizes[0]:,} were enrolled."
+    if len(enrolled := sorted({split.subjects for split in splits})) > 1:
+        yield f"This was done for the first {value_words(enrolled)} subjects."
+    elif enrolled[0] < len(run.data.subjects):
+        yield f"Of the subjects, {enrolled[0]:,} were enrolled."
     if not splits[0].leave_out:
         spoiled = {condition.probe_set for condition in run.conditions if condition.get("perturbation")}
         probes = [_probes(run, name) for name in splits[0].probes if name not in spoiled]
@@ -83,8 +83,8 @@ def _probes(run: Run, name: str) -> str:
 
 def _design(protocol: Settings, run: Run) -> str:
     kind = protocol["kind"]
-    sizes = protocol.get("gallery_per_subject")
-    images = f"{value_words(sizes)} {'image' if sizes == [1] else 'images'} of each subject"
+    per_subject = protocol.get("gallery_per_subject")
+    images = f"{value_words(per_subject)} {'image' if per_subject == [1] else 'images'} of each subject"
     roles = "for training and as the gallery, and the rest were probes"
     match kind:
         case "random":

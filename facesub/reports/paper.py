@@ -80,8 +80,8 @@ def _groups(study: Study) -> dict[str, list[Condition]]:
 def _column_title(condition: Condition, among: Sequence[Condition], column: Sequence[Entry]) -> str:
     """Always the gallery size, after whatever else tells the column from its neighbours."""
     one, *others = (place.moved(data="", gallery_per_subject=None) for place in (condition, *among))
-    size = condition.gallery_per_subject
-    return ", ".join(filter(None, [one.title(others), f"{size} per subject" if size else gallery_size(column)]))
+    images = condition.gallery_per_subject
+    return ", ".join(filter(None, [one.title(others), f"{images} per subject" if images else gallery_size(column)]))
 
 
 def _value(study: Study, entry: Entry, rank: int) -> str:

@@ -255,7 +255,7 @@ def option_words(option: str) -> str:
 
 def _member(method: Settings) -> str:
     parts = [method_phrase(method)]
-    if numbers := [size for size in _many(method.get("dimensions")) if isinstance(size, int)]:
+    if numbers := [number for number in _many(method.get("dimensions")) if isinstance(number, int)]:
         parts.append(dimensions_phrase(numbers))
     if metrics := _many(method.get("metric")):
         parts.append(metrics_phrase(metrics))
@@ -263,10 +263,10 @@ def _member(method: Settings) -> str:
 
 
 def dimensions_phrase(dimensions: Iterable[int]) -> str:
-    sizes = sorted(set(dimensions))
-    if len(sizes) > 4:
-        return f"at {len(sizes)} numbers of dimensions from {sizes[0]:,} to {sizes[-1]:,}"
-    return f"at {listed(f'{size:,}' for size in sizes)} {'dimension' if sizes == [1] else 'dimensions'}"
+    numbers = sorted(set(dimensions))
+    if len(numbers) > 4:
+        return f"at {len(numbers)} numbers of dimensions from {numbers[0]:,} to {numbers[-1]:,}"
+    return f"at {listed(f'{number:,}' for number in numbers)} {'dimension' if numbers == [1] else 'dimensions'}"
 
 
 def metrics_phrase(metrics: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from facesub.core.grouping import grouped
 from facesub.core.parallel import blocks
 from facesub.reports.study import Study
 from facesub.results.coordinates import Condition
-from facesub.results.entries import SPOILED_UNLIKE, UNLIKE, Entry, is_sweep, setting
+from facesub.results.entries import SPOILED_UNLIKE, UNLIKE, Entry, is_sweep, with_gallery
 from facesub.results.selection import Filter
 
 ABSENT = "–"
@@ -202,7 +202,7 @@ def _published(entry: Entry) -> tuple[str, float] | None:
 
 
 def caption(study: Study, entries: Sequence[Entry], rank: int, where: str = "", brackets: bool = True) -> str:
-    parts = [f"Rank-{rank} recognition rate (%) on {setting([study.data_title, where], entries)}"]
+    parts = [f"Rank-{rank} recognition rate (%) on {with_gallery([study.data_title, where], entries)}"]
     repeats = sorted({len(entry.positions) for entry in entries})
     if repeats[-1] > 1:
         parts.append(f"mean of {' or '.join(map(str, repeats))} splits")

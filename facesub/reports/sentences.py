@@ -50,12 +50,12 @@ def sentence(comparison: Comparison) -> str:
 def outlook(undecided: Sequence[Comparison]) -> str:
     """How large a difference the study could have seen, and what would let it see a smaller one."""
     remedy = _remedy(median(c.precision.from_splits if c.has_enough_subjects else 0 for c in undecided))
-    sizes = [size for c in undecided if (size := c.detectable) is not None]
-    if not sizes:
+    visible = [least for c in undecided if (least := c.detectable) is not None]
+    if not visible:
         subjects = count(undecided[0].precision.subjects, "subject")
         return f"With {subjects}, this study could not have been sure to see any difference; {remedy}."
-    span = " to ".join(dict.fromkeys(f"{100 * size:.1f}" for size in (min(sizes), max(sizes))))
-    more = " or more" if len(sizes) < len(undecided) else ""
+    span = " to ".join(dict.fromkeys(f"{100 * least:.1f}" for least in (min(visible), max(visible))))
+    more = " or more" if len(visible) < len(undecided) else ""
     return f"This study could have seen a difference of about {span} points{more}; {remedy}."
 
 

@@ -17,8 +17,8 @@ NOBODY = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Decisions:
-    """An entry's rank-1 decisions, split after split. Subjects are positions in the data's `subjects`.
+class Answers:
+    """An entry's rank-1 answers, split after split. Subjects are positions in the data's `subjects`.
 
     `rivals` is the subject that came nearest besides the probe's own, or `NOBODY` where nothing was matched.
     """
@@ -30,7 +30,7 @@ class Decisions:
     rivals: Array
 
     @classmethod
-    def of(cls, entry: Entry) -> "Decisions":
+    def of(cls, entry: Entry) -> "Answers":
         run = entry.run
         images = np.concatenate([run.probes(outcome) for outcome in entry.outcomes])
         hits = np.concatenate([run.hits(outcome) for outcome in entry.outcomes])
@@ -67,11 +67,11 @@ class Decisions:
 def subject_rows(study: Study) -> Iterator[dict[str, Any]]:
     """The rows of subjects.csv."""
     for entry in study.entries:
-        decisions, names = Decisions.of(entry), entry.run.data.subjects
+        answers, names = Answers.of(entry), entry.run.data.subjects
         place, notes = identify(entry), "; ".join(entry.caveats)
-        for subject, probes in sorted(decisions.probes.items()):
-            errors = decisions.errors[subject]
-            rival, times = decisions.taken_for.get(subject, (NOBODY, 0))
+        for subject, probes in sorted(answers.probes.items()):
+            errors = answers.errors[subject]
+            rival, times = answers.taken_for.get(subject, (NOBODY, 0))
             yield place | {
                 "subject": names[subject],
                 "probes": probes,

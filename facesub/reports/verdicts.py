@@ -8,11 +8,9 @@ from facesub.core.errors import count, some
 from facesub.core.grouping import grouped
 from facesub.reports.sentences import p_value, points, sentence, warnings
 from facesub.reports.standings import digest, families, standing, standings
-from facesub.results.entries import setting
+from facesub.results.entries import with_gallery
 from facesub.significance.comparison import CORRECTED_T, DURKALSKI, SUBJECT_T, Comparison
 from facesub.significance.sharing import BY_ROW
-
-__all__ = ["COLUMNS", "TEST_NAMES", "details", "sentence", "significance_report", "verdicts", "why"]
 
 COLUMNS = ("a", "b", "probe_set", "split", "test", "only_a", "only_b", "p", "p_adjusted", "verdict")
 
@@ -52,8 +50,8 @@ def why(comparisons: Sequence[Comparison]) -> str:
     caveats = {caveat for c in comparisons for caveat in (*c.a.caveats, *c.b.caveats, *c.remarks)}
     parts += [text for caveat, text in _CAVEATS.items() if caveat in caveats]
     if unlike := [c for c in comparisons if not c.same_design]:
-        sizes = [int(size) for c in unlike for size in c.probes]
-        span = " to ".join(map(str, sorted({min(sizes), max(sizes)})))
+        shared = [int(probes) for c in unlike for probes in c.probes]
+        span = " to ".join(map(str, sorted({min(shared), max(shared)})))
         parts.append(
             "The two sides differ in their splits, galleries or probes. "
             f"Only shared probes are compared ({count(len(unlike[0].splits), 'split')} of {span}), "
@@ -101,7 +99,7 @@ def details(comparisons: Sequence[Comparison]) -> list[Block]:
     blocks: list[Block] = []
     for title, family in families(comparisons).items():
         first, listed = family[0], len(family) <= _ROWS_UP_TO
-        where = f"on {setting([first.a.run.data.title, title], [first.a, first.b])}"
+        where = f"on {with_gallery([first.a.run.data.title, title], [first.a, first.b])}"
         blocks.append(_pair_table(family, where) if listed else _series_table(family, where))
         few_decided_otherwise = first.test not in first.mcnemar and len(family) <= _SPLIT_TABLES_UP_TO
         if few_decided_otherwise or (listed and len(first.mcnemar) > 1):

@@ -11,7 +11,7 @@ from facesub.core.arrays import Array
 from facesub.core.document import Table
 from facesub.reports.rates import percent
 from facesub.reports.study import Study, identify
-from facesub.results.entries import Entry, setting
+from facesub.results.entries import Entry, with_gallery
 from facesub.results.verification import Claims, open_set_claims, verification_claims
 
 FALSE_ACCEPTS = (0.001, 0.01, 0.1)
@@ -83,7 +83,7 @@ class Errors:
         what = "Open-set identification rate (%)" if self.open_set else "Equal error rate and verification rate (%)"
         splits = " or ".join(map(str, sorted({m.splits for m in shown})))
         mean = "" if splits == "1" else f"; mean of {splits} splits"
-        return f"{what} on {setting([study.data_title], [m.entry for m in shown])}{mean}."
+        return f"{what} on {with_gallery([study.data_title], [m.entry for m in shown])}{mean}."
 
     def _legend(self, shown: Sequence[Measures]) -> str:
         legend = ["FAR is the false accept rate."]

@@ -108,18 +108,18 @@ def is_sweep(entries: Sequence[Entry]) -> bool:
     return max(map(len, grouped(entries, lambda entry: (entry.series, entry.condition)).values())) > 3
 
 
-def setting(titles: Sequence[str], entries: Sequence[Entry]) -> str:
+def with_gallery(titles: Sequence[str], entries: Sequence[Entry]) -> str:
     """For a caption: the titles, then the gallery size, which is not said twice if a condition's title has it."""
-    size = f"{entries[0].condition.gallery_per_subject} per subject"
-    words = [word for word in ", ".join(titles).split(", ") if word and word != size]
+    repeated = f"{entries[0].condition.gallery_per_subject} per subject"
+    words = [word for word in ", ".join(titles).split(", ") if word and word != repeated]
     return f"{', '.join(words)}; {gallery_size(entries)}"
 
 
 def gallery_size(entries: Sequence[Entry]) -> str:
     """The entries' galleries, in words for a caption."""
-    sizes = {entry.condition.gallery_per_subject for entry in entries}
-    even = sorted(size for size in sizes if size is not None)
-    if len(even) == len(sizes):
+    per_subject = {entry.condition.gallery_per_subject for entry in entries}
+    even = sorted(images for images in per_subject if images is not None)
+    if len(even) == len(per_subject):
         return f"{_span(even)} gallery {'image' if even == [1] else 'images'} per subject"
     totals = {len(entry.run.splits[outcome.split].gallery) for entry in entries for outcome in entry.outcomes}
     subjects = {entry.condition.subjects for entry in entries}

@@ -114,10 +114,10 @@ def _rebuilt(folder: Path, record: dict[str, Any]) -> Run:
     data = Data(**record["data"], **texts, labels=arrays["labels"].astype(np.intp))
     lists = iter(np.split(arrays["lists"].astype(np.intp), np.cumsum(arrays["list_lengths"])))
     splits = []
-    for number, subjects, size, leave_out in record["splits"]:
+    for number, subjects, per_subject, leave_out in record["splits"]:
         training, gallery, impostors = next(lists), next(lists), next(lists)
         probes = {name: next(lists) for name in record["probe_sets"]}
-        splits.append(Split(number, subjects, size, training, gallery, probes, impostors, leave_out))
+        splits.append(Split(number, subjects, per_subject, training, gallery, probes, impostors, leave_out))
     outcomes = unpacked_outcomes(record, arrays)
     # Users may delete the pictures before passing a run on, and the scores to save space.
     pictures = read_arrays(folder / "pictures.npz") if (folder / "pictures.npz").exists() else {}

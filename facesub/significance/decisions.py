@@ -21,7 +21,7 @@ class Probes:
     """
 
     splits: list[int]
-    sizes: Array
+    counts: Array
     images: Array
     positions: Array
     labels: Array
@@ -38,7 +38,7 @@ class Probes:
             start += len(outcomes[split].matches.rank)
         return cls(
             splits=[split for split, _ in rows],
-            sizes=np.array([len(chosen) for _, chosen in rows]),
+            counts=np.array([len(chosen) for _, chosen in rows]),
             images=np.concatenate(images),
             positions=np.concatenate(positions),
             labels=run.data.labels if subjects is None else subjects[run.data.labels],
@@ -60,7 +60,7 @@ class Decisions:
     def __init__(self, probes_of: Mapping[Entry, Probes], rank: int) -> None:
         probes = next(iter(probes_of.values()))
         self.rank = rank
-        self.probes = probes.sizes
+        self.probes = probes.counts
         self.distinct_probes = len(np.unique(probes.images))
         self.split = np.repeat(np.arange(len(self.probes)), self.probes)
         self.probed, self.subject = np.unique(probes.labels[probes.images], return_inverse=True)

@@ -62,12 +62,12 @@ def difference_bounds(estimate: Estimate, decisions: Decisions, alpha: float) ->
     It then reaches beyond the difference by as much as chance could hide: three probes at 95%, or half a
     subject if that is more. If too few differ for a verdict, it passes zero by as much.
     """
-    size = np.abs(estimate.mean)
+    margin = np.abs(estimate.mean)
     hidden = max(-np.log(alpha) / decisions.distinct_probes, 0.5 / estimate.effective_subjects)
     if len(decisions.probed) == 1:
         hidden = np.inf
     half_width = special.stdtrit(estimate.freedom, 1 - alpha / 2) * estimate.error
-    inwards = np.where(estimate.least_p >= alpha, np.maximum(half_width, size + hidden), half_width)
+    inwards = np.where(estimate.least_p >= alpha, np.maximum(half_width, margin + hidden), half_width)
     outwards = np.where(estimate.differing < _FEW_SUBJECTS, np.maximum(inwards, hidden), inwards)
     ahead = estimate.mean >= 0
-    return np.where(ahead, size - inwards, -size - outwards), np.where(ahead, size + outwards, inwards - size)
+    return np.where(ahead, margin - inwards, -margin - outwards), np.where(ahead, margin + outwards, inwards - margin)

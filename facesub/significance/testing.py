@@ -81,7 +81,7 @@ class _Batch:
         else:
             found = self._by_probes(only_a[:, 0], only_b[:, 0])
         lows, highs = np.clip(found.bounds, -1, 1).tolist()
-        size = (len(decisions.probed), decisions.distinct_probes)
+        probed = (len(decisions.probed), decisions.distinct_probes)
         for i, (first, second) in enumerate(pairs):
             yield Comparison(
                 a=first,
@@ -100,7 +100,9 @@ class _Batch:
                 rate_b=float(rates_b[i]),
                 low=lows[i],
                 high=highs[i],
-                precision=Precision(float(found.error[i]), float(found.freedom[i]), *size, float(found.from_splits[i])),
+                precision=Precision(
+                    float(found.error[i]), float(found.freedom[i]), *probed, float(found.from_splits[i])
+                ),
                 remarks=self.shared.remarks,
                 alpha=self.settings.alpha,
                 held_to=1,

@@ -27,9 +27,9 @@ def mcnemar(test: McNemar, only_a: Array, only_b: Array) -> Array:
     return np.where(only_a + only_b > 0, np.minimum(p, 1), 1.0)
 
 
-def durkalski(differences: Array, sizes: Array) -> tuple[Array, Array]:
+def durkalski(differences: Array, probes: Array) -> tuple[Array, Array]:
     """Durkalski's statistic and p-value, from each subject's only_a − only_b and number of probes."""
-    shares = differences / sizes
+    shares = differences / probes
     squares = np.square(shares).sum(axis=-1)
     statistic = shares.sum(axis=-1) ** 2 / np.where(squares > 0, squares, 1)
     return statistic, special.chdtrc(1, statistic)

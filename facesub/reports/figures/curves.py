@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from facesub.core.errors import some
@@ -15,7 +16,7 @@ from facesub.reports.figures.lineup import MOST_LINES, Lineup, common_name, high
 from facesub.reports.prose import option_words
 from facesub.reports.rates import percent
 from facesub.reports.study import Study, identify
-from facesub.results.coordinates import Condition, Value
+from facesub.results.coordinates import Condition, Value, further_axes
 from facesub.results.entries import Entry
 
 _MOST_RANKS = 50
@@ -109,8 +110,8 @@ def against_dimensions(lineup: Lineup) -> Figure | None:
 
 def against_options(lineup: Lineup) -> Iterator[Figure]:
     """A figure for each option that `vary` swept."""
-    varied = [entry for entries in lineup.contenders for entry in entries if entry.cell.get("family")]
-    options = dict.fromkeys(axis for entry in varied for axis in entry.cell.further if axis != "family")
+    varied = [entry for entry in chain.from_iterable(lineup.contenders) if entry.cell.get("family")]
+    options = [axis for axis in further_axes(entry.cell for entry in varied) if axis != "family"]
     for option in options:
         entries = [entry for entry in varied if option in entry.cell]
         words = option_words(option.removeprefix("option_"))

@@ -69,15 +69,15 @@ def _curves(fit: Fit) -> Iterator[tuple[str, Curve]]:
             yield f", member {number}{words}", curve
 
 
-def _size(fit: Fit) -> tuple[int, int]:
-    return fit["subjects"], max((size for size in fit["dimensions"] if isinstance(size, int)), default=0)
+def _extent(fit: Fit) -> tuple[int, int]:
+    return fit["subjects"], max((asked for asked in fit["dimensions"] if isinstance(asked, int)), default=0)
 
 
 def _convergence(lineup: Lineup, fits: dict[str, list[Fit]]) -> Figure | None:
     """A panel for each method, since objectives have scales of their own."""
     panels, rows, ends = [], [], []
     for method, found in fits.items():
-        fit = max((fit for fit in found if any(_curves(fit))), key=_size, default={})
+        fit = max((fit for fit in found if any(_curves(fit))), key=_extent, default={})
         for member, curve in _curves(fit):
             dimensions = some(fit["dimensions"], 3)
             name = f"{method}{member} ({dimensions})"

@@ -13,7 +13,7 @@ from facesub.reports.figures.plates import plate
 from facesub.reports.page.parts import Aside, Fold, Lead, Part, Section, first_open
 from facesub.reports.prose import listed
 from facesub.reports.rates import percent
-from facesub.reports.subjects import NOBODY, Decisions
+from facesub.reports.subjects import NOBODY, Answers
 from facesub.results.coordinates import Condition
 from facesub.results.entries import Entry
 from facesub.results.private import without_folders
@@ -59,71 +59,71 @@ def _placed(lineup: Lineup, entry: Entry) -> str:
     return lineup.name(entry) + where(lineup.study, entry.condition)
 
 
-def _hardest(decisions: Decisions) -> list[int]:
+def _hardest(answers: Answers) -> list[int]:
     """Subjects with errors, by falling share of them, then their number, then the worst rank."""
-    errors, probes, ranks = decisions.errors, decisions.probes, decisions.worst_ranks
+    errors, probes, ranks = answers.errors, answers.probes, answers.worst_ranks
     return sorted(errors, key=lambda s: (-errors[s] / probes[s], -errors[s], -ranks[s], s))
 
 
-def _how_many(decisions: Decisions) -> str:
-    if len(decisions.errors) <= _MOST_SUBJECTS:
+def _how_many(answers: Answers) -> str:
+    if len(answers.errors) <= _MOST_SUBJECTS:
         return "Nobody else was missed."
-    return f"These are {_MOST_SUBJECTS} of the {len(decisions.errors):,} people with errors."
+    return f"These are {_MOST_SUBJECTS} of the {len(answers.errors):,} people with errors."
 
 
 def _summary(lineup: Lineup, entry: Entry) -> list[Part]:
-    decisions, names = Decisions.of(entry), entry.run.data.subjects
-    errors = decisions.errors.total()
+    answers, names = Answers.of(entry), entry.run.data.subjects
+    errors = answers.errors.total()
     splits = f" over {len(entry.positions)} splits" if len(entry.positions) > 1 else ""
     lead = (
         f"{opening(lineup.study, entry.condition)}{lineup.name(entry)} makes {count(errors, 'error')} in "
-        f"{count(len(decisions.hits), 'probe')}{splits}, on {len(decisions.errors):,} of the "
-        f"{len(decisions.probes):,} people."
+        f"{count(len(answers.hits), 'probe')}{splits}, on {len(answers.errors):,} of the "
+        f"{len(answers.probes):,} people."
     )
     facts = []
     if any(other.rate() == 1 for other in lineup.study.columns[entry.condition]):
         facts.append("It is the best of those that make any.")
-    worst = [(subject, times) for subject, times in decisions.errors.most_common(3) if times > 1]
-    if worst and len(decisions.errors) > len(worst):
+    worst = [(subject, times) for subject, times in answers.errors.most_common(3) if times > 1]
+    if worst and len(answers.errors) > len(worst):
         share = sum(times for _, times in worst) / errors
         people = listed(names[subject] for subject, _ in worst)
         facts.append(f"{share:.0%} of the errors fall on {count(len(worst), 'person', 'people')}: {people}.")
-    if decisions.confusions and decisions.confusions[0][2] > 1:
-        subject, rival, times = decisions.confusions[0]
+    if answers.confusions and answers.confusions[0][2] > 1:
+        subject, rival, times = answers.confusions[0]
         facts.append(f"The commonest is to take person {names[subject]} for person {names[rival]} ({times}×).")
     return [Lead(lead), " ".join(facts)]
 
 
 def _chart(lineup: Lineup, entry: Entry) -> Figure | None:
     """None where subjects have one probe each, so that every bar would be the same."""
-    decisions, names = Decisions.of(entry), entry.run.data.subjects
-    hardest = _hardest(decisions)[:_MOST_SUBJECTS]
-    if max(decisions.probes.values()) == 1 or len(hardest) < 2:
+    answers, names = Answers.of(entry), entry.run.data.subjects
+    hardest = _hardest(answers)[:_MOST_SUBJECTS]
+    if max(answers.probes.values()) == 1 or len(hardest) < 2:
         return None
     colour = lineup.style(entry.cell.method).colour
     spans, rows = [], []
     for subject in hardest:
-        errors, probes = decisions.errors[subject], decisions.probes[subject]
+        errors, probes = answers.errors[subject], answers.probes[subject]
         share = 100 * errors / probes
         says = f"{names[subject]}: {errors} of {probes} probes missed ({percent(errors / probes)}%)"
         spans.append(Span(names[subject], colour, share, 0, share, f"{errors} of {probes}", says))
         rows.append(data_row(entry, subject=names[subject], probes=probes, errors=errors))
     spec = vega.spans({"": spans}, Axis("Probes missed (%)", 0, spans[0].value))
     title = f"The hardest people for {_placed(lineup, entry)}"
-    caption = _how_many(decisions)
+    caption = _how_many(answers)
     alt = f"Bar chart. {some((span.says for span in spans), 3)}."
     return Figure("subjects", title, caption, alt, spec, rows)
 
 
 def _subjects(lineup: Lineup, entry: Entry) -> Table:
-    decisions, names = Decisions.of(entry), entry.run.data.subjects
+    answers, names = Answers.of(entry), entry.run.data.subjects
     rivals = [other for other in lineup.under(entry.condition).values() if other is not entry]
-    errors = [decisions.errors, *(Decisions.of(rival).errors for rival in rivals)]
+    errors = [answers.errors, *(Answers.of(rival).errors for rival in rivals)]
     rows = []
-    for subject in _hardest(decisions)[:_MOST_SUBJECTS]:
-        rival, times = decisions.taken_for.get(subject, (NOBODY, 0))
+    for subject in _hardest(answers)[:_MOST_SUBJECTS]:
+        rival, times = answers.taken_for.get(subject, (NOBODY, 0))
         taken_for = "nobody" if rival == NOBODY else f"{names[rival]} ({times}×)"
-        counts = [decisions.worst_ranks[subject], decisions.probes[subject], *(found[subject] for found in errors)]
+        counts = [answers.worst_ranks[subject], answers.probes[subject], *(found[subject] for found in errors)]
         rows.append([names[subject], taken_for, *map(str, counts)])
     header = [
         "Person",
@@ -133,18 +133,18 @@ def _subjects(lineup: Lineup, entry: Entry) -> Table:
         *(lineup.name(shown) for shown in (entry, *rivals)),
     ]
     caption = f"Each method's errors on the people who are hardest for {_placed(lineup, entry)}."
-    legend = f"{_how_many(decisions)} The run's subjects.csv has every person and method."
+    legend = f"{_how_many(answers)} The run's subjects.csv has every person and method."
     return Table(header, rows, caption, legend, labels=2)
 
 
 def _confusions(lineup: Lineup, entry: Entry) -> Part:
-    decisions, names = Decisions.of(entry), entry.run.data.subjects
-    if not decisions.confusions or decisions.confusions[0][2] == 1:
+    answers, names = Answers.of(entry), entry.run.data.subjects
+    if not answers.confusions or answers.confusions[0][2] == 1:
         return Aside("No person is taken for the same other person twice.")
-    times_of = {(subject, rival): times for subject, rival, times in decisions.confusions}
+    times_of = {(subject, rival): times for subject, rival, times in answers.confusions}
     rows = [
         [names[subject], names[rival], str(times), str(times_of.get((rival, subject), 0))]
-        for subject, rival, times in decisions.confusions[:_MOST_PAIRS]
+        for subject, rival, times in answers.confusions[:_MOST_PAIRS]
     ]
     caption = f"Who is taken for whom by {_placed(lineup, entry)}."
     legend = f"The {len(rows)} commonest of {len(times_of):,} pairs." if len(rows) < len(times_of) else ""
@@ -184,7 +184,7 @@ def _disagreement(lineup: Lineup, a: Entry, b: Entry) -> Part:
 
 def _only(entry: Entry, other: Entry) -> list[str]:
     """The images that `entry` alone named in some split, the most frequent first."""
-    right, wrong = Decisions.of(entry), Decisions.of(other)
+    right, wrong = Answers.of(entry), Answers.of(other)
     found = []
     for image, splits in Counter(right.images[right.hits & ~wrong.hits].tolist()).most_common():
         name = without_folders(entry.run.data.names[image])
