@@ -97,7 +97,7 @@ def test_small_faces_before_one_backdrop_are_distinct_though_their_thumbnails_ag
     for s in range(3):
         Path(f"set/s{s}").mkdir(parents=True)
         for i in range(4):
-            paste(photo := backdrop.copy(), orl_pixels[10 * s + i], (450, 300), 56, 0)
+            paste(photo := backdrop.copy(), orl_pixels[10 * s + i], (450, 300), 40, 0)
             photo.save(f"set/s{s}/{i}.jpg", quality=90)
     photo.reduce(2).save("set/s2/small.jpg")
     assert copies_in({"kind": "folder", "root": "set"}) == [["s2/3.jpg", "s2/small.jpg"]]
