@@ -193,3 +193,15 @@ def test_probes_are_spoiled_alike_if_their_pixels_are():
     assert facesub.compare(spoiled("first", block), spoiled("same", block))[-1].remarks == ()
     Image.fromarray(faces()[1, 0]).save("block.png")
     assert facesub.compare("first", spoiled("other", block))[-1].remarks == (SPOILED_UNLIKE,)
+
+
+def test_every_output_says_when_only_the_training_images_differ(cli):
+    dataset = write_folder("faces") | {"attributes": r"(?P<shot>\d)\.png"}
+    protocol = {"kind": "select", "gallery": {"shot": [1, 2]}, "probes": {"late": {"shot": 5}}}
+    stored("a", dataset=dataset, protocol=protocol)
+    stored("b", dataset=dataset, protocol=protocol | {"training": {"shot": [3, 4]}})
+    for command in ("compare", "report"):
+        for form in ("text", "csv"):
+            said = cli(command, "a", "b", f"--format={form}").stdout
+            assert ("different training images" in said, UNLIKE in said) == (True, False)
+        assert "different" not in cli(command, "a", "a").stdout

@@ -257,3 +257,11 @@ def test_a_class_gets_its_tuples_and_an_array_is_refused():
     np.testing.assert_allclose(scaled((0, np.int64(2))).scores[0], 2 * scaled((0, 1)).scores[0], rtol=1e-6)
     with pytest.raises(facesub.UserError, match="not ndarray"):
         scaled(np.arange(2))
+
+
+def test_varied_fusions_share_their_members_inner_fits(fits):
+    fusion = {"kind": "fusion", "of": ["pca", "lda"], "weights": "auto"}
+    run(method=fusion, seed=1)
+    alone = len(fits)
+    run(method=fusion | {"vary": {"rule": ["sum", "softmin"]}}, seed=2)
+    assert len(fits) == 2 * alone

@@ -4,6 +4,7 @@ import inspect
 import marshal
 import os
 import pickle
+import site
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -16,8 +17,12 @@ import xxhash
 
 from facesub.methods.base import Method
 
-_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _MOST_FILES = 2000
+
+
+def is_own(method: Method) -> bool:
+    return method.implementation.__module__.startswith("facesub.")
 
 
 def outside_digest(method: Method) -> str | None:
@@ -25,9 +30,9 @@ def outside_digest(method: Method) -> str | None:
 
     None if that cannot be known, as for a class typed into a notebook.
     """
-    kind = method.implementation
-    if kind.__module__.startswith("facesub."):
+    if is_own(method):
         return ""
+    kind = method.implementation
     options = {name: value for name, value in method.spelled_out().items() if name != "kind"}
     files = {Path(text) for text in texts_in(options) if os.path.exists(text)}  # noqa: PTH110 - it takes any text
     for base in kind.__mro__:
@@ -98,8 +103,10 @@ def _held_by(owner: type | ModuleType) -> list[object]:
 
 def _used_by(function: FunctionType) -> list[object]:
     named = [function.__globals__.get(name, sys.modules.get(name)) for name in _names_in(function.__code__)]
-    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-    return [function.__defaults__, function.__kwdefaults__, *named, *enclosed]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # it has no value yet
+            named.append(cell.cell_contents)
+    return [function.__defaults__, function.__kwdefaults__, *named]
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

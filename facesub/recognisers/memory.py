@@ -4,6 +4,7 @@ It keeps features, not projections. They are far smaller, and any method has the
 """
 
 import json
+import threading
 import time
 from collections.abc import Callable
 
@@ -49,12 +50,17 @@ class Memory:
         if self._bytes > self._stored:
             cache.store(self._key, self._arrays)
 
-    def fit(self, name: str, fit: Callable[[], Fit], pixels: int) -> Fit:
-        """The fit of that name, which must cover everything that decides it."""
-        if name in self._earlier:
+    def fit(self, name: str, fit: Callable[[], Fit], pixels: int, repeatable: bool) -> Fit:
+        """The fit of that name, which must cover everything that decides it.
+
+        One that is `repeatable` gives the same projection each time, so it can be made again for what is missing.
+        """
+        if name in self._earlier or (repeatable and name in self._arrays):
             dimensions, converged, details, seconds = json.loads(self._arrays[name].tobytes())
+            if name not in self._earlier:
+                return Fit(_Remembered(self, name, dimensions, fit), converged, details)
             self.seconds_spared += seconds
-            return Fit(_Remembered(self, name, dimensions), converged, details | {"reused": True})
+            return Fit(_Remembered(self, name, dimensions, _forgotten), converged, details | {"reused": True})
         started = time.perf_counter()
         found = fit()
         projection, dimensions = found.projection, found.projection.dimensions
@@ -62,16 +68,22 @@ class Memory:
         if found.checkpoints or not is_plain:
             return found
         record = packed_json([dimensions, found.converged, found.details, time.perf_counter() - started])
-        if self._arrays.setdefault(name, record) is not record:  # the name is taken by an earlier fit of this task
+        if self._arrays.setdefault(name, record) is not record:  # another fit of this task has the name
             return found
-        return Fit(_Remembered(self, name, dimensions, projection), found.converged, found.details)
+        return Fit(_Remembered(self, name, dimensions, lambda: found), found.converged, found.details)
+
+
+def _forgotten() -> Fit:
+    raise Forgotten
 
 
 class _Remembered(Projection):
-    """Stands in for a projection and keeps its answers. Without the projection, it has only those that were kept."""
+    """Stands in for a projection, which it asks of `fit` only when it meets images whose features were not kept."""
 
-    def __init__(self, memory: Memory, name: str, dimensions: int, projection: Projection | None = None) -> None:
-        self._memory, self._name, self._dimensions, self._projection = memory, name, dimensions, projection
+    def __init__(self, memory: Memory, name: str, dimensions: int, fit: Callable[[], Fit]) -> None:
+        self._memory, self._name, self._dimensions, self._fit = memory, name, dimensions, fit
+        self._lock = threading.Lock()
+        self._projection: Projection | None = None
 
     @property
     def dimensions(self) -> int:
@@ -94,8 +106,8 @@ class _Remembered(Projection):
 
     def _recall(self, what: str, ask: Callable[[Projection], Array | None]) -> Array:
         def compute() -> Array:
-            if self._projection is None:
-                raise Forgotten
+            with self._lock:
+                self._projection = self._projection or self._fit().projection
             answer = ask(self._projection)
             return np.empty(0) if answer is None else answer
 

@@ -14,6 +14,7 @@ from facesub.core.arrays import Array
 from facesub.methods.base import Extent, Method, Training
 from facesub.methods.eigenspace import Eigenspace
 from facesub.methods.projection import Fit, Projection
+from facesub.methods.provenance import is_own
 from facesub.preprocess.base import Steps
 from facesub.recognisers.memory import Memory
 
@@ -106,7 +107,10 @@ class Samples:
         options = [step.spelled_out() for step in steps] + [method.spelled_out()]
         name = cache.key(repr(options), dimensions, seed, cache.digest(positions))
         if (fit := self._fits.get(name)) is None:
-            fit = images.memory.fit(name, fit_afresh, self.extent(steps).pixels) if images.memory else fit_afresh()
+            if images.memory:
+                fit = images.memory.fit(name, fit_afresh, self.extent(steps).pixels, is_own(method.core))
+            else:
+                fit = fit_afresh()
             if len(self._fits) >= _SHARED_FITS:
                 self._fits.clear()
             self._fits[name] = fit

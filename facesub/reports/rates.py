@@ -11,7 +11,7 @@ from facesub.core.grouping import grouped
 from facesub.core.parallel import blocks
 from facesub.reports.study import Study
 from facesub.results.coordinates import Condition
-from facesub.results.entries import SPOILED_UNLIKE, UNLIKE, Entry, is_sweep, with_gallery
+from facesub.results.entries import SPOILED_UNLIKE, TRAINED_UNLIKE, UNLIKE, Entry, is_sweep, with_gallery
 from facesub.results.selection import Filter
 
 ABSENT = "–"
@@ -223,6 +223,6 @@ def legend(study: Study, entries: Sequence[Entry], rows: Sequence[list[str]] = (
     if overlapping := [run.name for run in study.runs if run.overlap]:
         runs = f" in {count(len(overlapping), 'run')} ({some(overlapping)})" if len(study.runs) > 1 else ""
         parts.append(f"Some {OVERLAP}{runs}, so the rates are optimistic.")
-    if unlike := [remark for remark in (UNLIKE, SPOILED_UNLIKE) if remark in caveats]:
+    if unlike := [remark for remark in (UNLIKE, TRAINED_UNLIKE, SPOILED_UNLIKE) if remark in caveats]:
         parts.append(f"The runs have {', and '.join(unlike)}, so a difference between them may be due to those.")
     return " ".join(parts)

@@ -6,11 +6,12 @@ from statistics import median
 
 from facesub.core.errors import count
 from facesub.reports.rates import percent
-from facesub.results.entries import SPOILED_UNLIKE, UNLIKE
+from facesub.results.entries import SPOILED_UNLIKE, TRAINED_UNLIKE, UNLIKE
 from facesub.significance.comparison import Comparison
 
 _WARNINGS = {
     UNLIKE: "The two sides have different galleries or splits.",
+    TRAINED_UNLIKE: "The two sides were fitted on different training images.",
     SPOILED_UNLIKE: "The two sides' probes were spoiled with different settings or seeds.",
 }
 

@@ -13,6 +13,7 @@ from facesub.results.coordinates import Cell, Condition
 from facesub.results.records import Outcome, Run
 
 UNLIKE = "different galleries or splits"
+TRAINED_UNLIKE = "different training images"
 SPOILED_UNLIKE = "probes spoiled with different settings or seeds"
 
 

@@ -13,13 +13,13 @@ from facesub.core.errors import UserError
 from facesub.core.grouping import grouped
 from facesub.results.coordinates import Condition
 from facesub.results.counterparts import Counterparts, has_row_numbers, is_features
-from facesub.results.entries import SPOILED_UNLIKE, UNLIKE, Entry, entries_of
+from facesub.results.entries import SPOILED_UNLIKE, TRAINED_UNLIKE, UNLIKE, Entry, entries_of
 from facesub.results.records import Run
 from facesub.results.storage import load_run
 
 Images = frozenset[str]
 Design = frozenset[tuple[Images, Images]]
-"""The gallery and the probes of each split."""
+"""The gallery, or the training images, and the probes of each split."""
 
 
 def named_runs(given: Sequence[Run | str | os.PathLike[str]]) -> dict[str, Run]:
@@ -45,16 +45,15 @@ def merged(runs: Mapping[str, Run]) -> list[Entry]:
     entries = [entry for name, run in runs.items() for entry in entries_of(run, name)]
     columns = grouped(entries, lambda entry: (entry.prefix, entry.condition))
     identities = _identities(runs)
-    designs: dict[str, dict[Condition, Design]] = {name: {} for name in runs}
-    for (name, condition), column in columns.items():
-        designs[name][condition] = _design(column[0], identities[name])
-    unlike = _unlike_runs(identities, designs)
+    designs = _designs(columns, identities, "gallery")
+    unlike = dict.fromkeys(_unlike_runs(identities, _designs(columns, identities, "training")), TRAINED_UNLIKE)
+    unlike |= dict.fromkeys(_unlike_runs(identities, designs), UNLIKE)
     owners = _column_owners(runs, designs)
     spoiled_unlike = _spoiled_unlike([column[0] for column in columns.values()])
     placed = []
     for entry in entries:
         condition = entry.condition.moved(data=owners[entry.prefix, entry.condition]) if owners else entry.condition
-        remarks = [UNLIKE] if entry.prefix in unlike else []
+        remarks = [unlike[entry.prefix]] if entry.prefix in unlike else []
         if entry.condition in spoiled_unlike:
             remarks.append(SPOILED_UNLIKE)
         placed.append(replace(entry, condition=condition, remarks=tuple(remarks)))
@@ -84,17 +83,25 @@ def _borrow_identities(name: str, runs: Mapping[str, Run], known: dict[str, list
             return
 
 
-def _design(entry: Entry, identities: list[str]) -> Design:
-    run = entry.run
+def _designs(
+    columns: dict[tuple[str, Condition], list[Entry]], identities: dict[str, list[str]], role: str
+) -> dict[str, dict[Condition, Design]]:
+    """By run and condition. `role` is "gallery" or "training"."""
 
-    def images(positions: Array) -> Images:
-        return frozenset(map(identities.__getitem__, positions.tolist()))
+    def images(name: str, positions: Array) -> Images:
+        return frozenset(map(identities[name].__getitem__, positions.tolist()))
 
-    return frozenset((images(run.splits[o.split].gallery), images(run.probes(o))) for o in entry.outcomes)
+    designs: dict[str, dict[Condition, Design]] = {name: {} for name, _ in columns}
+    for (name, condition), (entry, *_) in columns.items():
+        splits = (entry.run.splits[outcome.split] for outcome in entry.outcomes)
+        designs[name][condition] = frozenset(
+            (images(name, getattr(split, role)), images(name, split.probes[condition.probe_set])) for split in splits
+        )
+    return designs
 
 
 def _unlike_runs(identities: dict[str, list[str]], designs: dict[str, dict[Condition, Design]]) -> set[str]:
-    """The runs that have images in common with another, but other galleries or splits."""
+    """The runs that have images in common with another, but other designs."""
     unlike = set()
     for a, b in combinations(designs, 2):
         if set(identities[a]).isdisjoint(identities[b]):

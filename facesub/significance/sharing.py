@@ -9,7 +9,7 @@ from facesub.core.arrays import Array
 from facesub.core.errors import UserError
 from facesub.core.grouping import grouped
 from facesub.results.counterparts import Counterparts, has_row_numbers, is_features
-from facesub.results.entries import SPOILED_UNLIKE, UNLIKE, Entry
+from facesub.results.entries import SPOILED_UNLIKE, TRAINED_UNLIKE, UNLIKE, Entry
 from facesub.results.records import Run
 from facesub.significance.decisions import Probes
 
@@ -43,11 +43,13 @@ class Sharing:
         same = self._counterparts[a.run, b.run]
         keys_a, keys_b = _probe_keys(a, same.a), _probe_keys(b, same.b)
         rows_a, rows_b = [], []
-        alike = len(keys_a) == len(keys_b)
+        alike, trained_alike = len(keys_a) == len(keys_b), True
         for i, j in _partners(keys_a, keys_b):
             common, in_a, in_b = np.intersect1d(keys_a[i], keys_b[j], assume_unique=True, return_indices=True)
             alike &= len(common) == len(keys_a[i]) == len(keys_b[j])
-            alike &= np.array_equal(_gallery(a, i, same.a), _gallery(b, j, same.b))
+            split_a, split_b = a.run.splits[a.outcomes[i].split], b.run.splits[b.outcomes[j].split]
+            alike &= _are_same(same.a[split_a.gallery], same.b[split_b.gallery])
+            trained_alike &= _are_same(same.a[split_a.training], same.b[split_b.training])
             if len(common):
                 rows_a.append((i, in_a))
                 rows_b.append((j, in_b))
@@ -55,6 +57,7 @@ class Sharing:
             return None
         applies = {
             UNLIKE: not alike,
+            TRAINED_UNLIKE: alike and not trained_alike,
             SPOILED_UNLIKE: a.spoiling != b.spoiling,
             BY_ROW: by_name and has_row_numbers(a.run),
         }
@@ -109,5 +112,5 @@ def _partners(keys_a: list[Array], keys_b: list[Array]) -> list[tuple[int, int]]
     return [(i, i) for i in range(fewest)]
 
 
-def _gallery(entry: Entry, split: int, numbers: Array) -> Array:
-    return np.sort(numbers[entry.run.splits[entry.outcomes[split].split].gallery])
+def _are_same(a: Array, b: Array) -> bool:
+    return np.array_equal(np.sort(a), np.sort(b))
