@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import yaml
 from sklearn.decomposition import PCA
+from threadpoolctl import threadpool_limits
 
 import facesub
 from benchmarks.harness import CACHE, DATA, ORL, ROOT, SCRATCH, Row, facesub_run, images, python, timed
@@ -75,7 +76,8 @@ def orl():
 def _fastest_pca_solver():
     x = images(ORL)[0][1:].astype(np.float32)
     solvers = ("full", "randomized", "arpack")
-    times, _ = timed(*(partial(PCA(40, svd_solver=solver, random_state=0).fit, x) for solver in solvers))
+    with threadpool_limits(1):
+        times, _ = timed(*(partial(PCA(40, svd_solver=solver, random_state=0).fit, x) for solver in solvers))
     return solvers[int(np.argmin(times))]
 
 
@@ -88,14 +90,13 @@ def leave_one_out():
         config = {"dataset": "orl", "protocol": "leave_one_out", "method": method, "metric": "l2"}
         times, (folder, theirs) = timed(
             partial(facesub_run, "folds", config, "--no-report", cold=True),
-            partial(_peer, "peer_folds", name, solver),
-            rounds=1,
+            partial(_peer, "peer_folds", name, solver, CORES),
         )
         ours = sum(row["correct"] for row in facesub.load_run(folder).rates())
-        work = f"Leave-one-out on ORL, {title}, float64 (peer: scikit-learn in float32, {solver})"
+        work = f"Leave-one-out on ORL, {title}, float64 (peer: scikit-learn in float32, {solver}, a fold on each core)"
         check = f"{ours} of 400 right, the peer {theirs}"
         # The peer's randomised solver is not exact, and may turn a close decision.
-        yield Row(work, *times, agrees=abs(ours - theirs) <= 2, check=check, rounds=1)
+        yield Row(work, *times, agrees=abs(ours - theirs) <= 2, check=check)
 
 
 def again():

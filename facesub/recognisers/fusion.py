@@ -25,7 +25,7 @@ from facesub.scorers.ranking import rank_in_blocks
 _FUSED = Setting(ALL, "fused")
 _PULL = 0.05
 _STEPS = 200
-_FEW_IMAGES = 1.5
+FEW_IMAGES = 1.5
 """With fewer training images for each subject, `one_image` takes over."""
 
 Rule = Literal["sum", "softmin"]
@@ -84,7 +84,7 @@ class Fusion(Recipe):
         "one subject for a probe outweighs those which cannot.",
     )
     one_image: Annotated[Recipe, RECIPES] | None = option(
-        None, f"A fusion that takes this one's place when subjects average under {_FEW_IMAGES} training images."
+        None, f"A fusion that takes this one's place when subjects average under {FEW_IMAGES} training images."
     )
 
     @model_validator(mode="after")
@@ -148,7 +148,7 @@ class Fusion(Recipe):
         return {_FUSED: Fitted(fused, refit, converged, details)}
 
     def _stand_in(self, images: int, subjects: int) -> Recipe | None:
-        return self.one_image if images < _FEW_IMAGES * subjects else None
+        return self.one_image if images < FEW_IMAGES * subjects else None
 
     def _weights(self, fits: list[Fitted], training: Samples, seed: Seed) -> Array:
         """`auto` gives equal weights where no subject has a second training image to hold out."""

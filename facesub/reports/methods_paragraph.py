@@ -6,6 +6,7 @@ from facesub.core.caveats import ON_PROBES
 from facesub.core.errors import count
 from facesub.core.grouping import grouped
 from facesub.protocols.base import PROBES
+from facesub.recognisers.fusion import FEW_IMAGES
 from facesub.reports import prose
 from facesub.reports.prose import Settings, listed, value_words
 from facesub.reports.study import Study
@@ -156,11 +157,11 @@ def _method(method: Settings, run: Run) -> str:
     """A fusion may have a stand-in for training sets with about one image of each subject."""
     own = prose.method_phrase(method)
     images = {len(split.training) / len(set(run.data.labels[split.training].tolist())) for split in run.splits}
-    if not (stand_in := method.get("one_image")) or min(images) >= 2:
+    if not (stand_in := method.get("one_image")) or min(images) >= FEW_IMAGES:
         return own
     steps = prose.entries(method.get("preprocess")) + prose.entries(stand_in.get("preprocess"))
     other = prose.method_phrase(stand_in | {"preprocess": steps})
-    if images == {1}:
+    if max(images) < FEW_IMAGES:
         return other
     return f"{own}. With about one training image of each subject, its place was taken by {other}"
 
