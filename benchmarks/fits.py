@@ -52,14 +52,17 @@ def _sphered(architecture):
 
 
 def ica():
-    options = {"ortho": False, "extended": False, "whiten": False, "w_init": np.eye(200), "max_iter": 3000}
+    """picard's own local minima lie up to 0.06% apart. Starting it from our solution shows that ours is one too."""
+    options = {"ortho": False, "extended": False, "whiten": False, "max_iter": 3000, "tol": infomax.TOLERANCE}
     for architecture in (1, 2):
         x = _sphered(architecture)
-        peer = partial(picard, x, fun=Tanh({"alpha": 0.5}), tol=infomax.TOLERANCE, **options)
-        times, (ours, theirs) = timed(partial(infomax.solve, x), peer, rounds=1)
+        peer = partial(picard, x, fun=Tanh({"alpha": 0.5}), **options)
+        times, (ours, theirs) = timed(partial(infomax.solve, x), partial(peer, w_init=np.eye(200)))
         gap = ours.objective / infomax.objective(theirs[1], x) - 1
+        gain = 1 - infomax.objective(peer(w_init=ours.matrix.astype(float))[1], x) / ours.objective
         work = f"InfoMax, 200 components, architecture {architecture}, float32 (peer: picard, which has only float64)"
-        yield Row(work, *times, agrees=gap < 2e-4, check=f"objective {100 * gap:+.3f}%", rounds=1)
+        check = f"objective {100 * gap:+.3f}%; started from ours, picard gains {gain:.0e}"
+        yield Row(work, *times, agrees=gap < 6e-4 and gain < 1e-6, check=check)
 
 
 def schedule():
