@@ -14,6 +14,7 @@ from facesub.reports.standings import standings
 from facesub.reports.study import Study
 from facesub.results.entries import entries_of
 from facesub.significance.decisions import Decisions, Probes
+from facesub.significance.intervals import rates_with_intervals
 from facesub.significance.subject_t import Estimate, Tally
 from tests.outcomes import random_run, written
 from tests.support import BASE, SMALL
@@ -147,7 +148,20 @@ def test_a_rates_interval_is_near_the_t_interval_and_never_a_point():
     study = Study.of(written(a=[" ".join(map("".join, np.where(hits, "+", "x")))], b=["++++++ " * 300]))
     expected = stats.ttest_1samp(hits.mean(axis=1), 0).confidence_interval()
     assert study.interval(study.entries[0]) == pytest.approx(expected, abs=5e-4)
-    assert study.interval(study.entries[1]) == pytest.approx((300 / (300 + stats.t.ppf(0.975, 299) ** 2), 1))
+    low, high = study.interval(study.entries[1])
+    one_probe_each, all_independent = (n / (n + stats.t.ppf(0.975, 299) ** 2) for n in (300, 1800))
+    assert one_probe_each < low < all_independent
+    assert high == 1
+
+
+@pytest.mark.parametrize("subjects", [6, 12, 40])
+def test_a_perfect_rate_has_the_highest_bounds_and_zero_the_lowest(subjects):
+    """One subject after another gets one probe wrong, or at the other end one right."""
+    for usual, odd, direction in (("++++++++", "+++++++x", -1), ("xxxxxxxx", "xxxxxxx+", 1)):
+        splits = {f"m{n}": [" ".join([odd] * n + [usual] * (subjects - n))] for n in range(subjects // 2)}
+        entries = entries_of(written(**splits))
+        bounds = rates_with_intervals(entries, Probes.of(entries[0]), 1, 0.05)[:, 1:]
+        assert (direction * (bounds[1:] - bounds[0]) > -1e-12).all()
 
 
 def test_a_hundred_thousand_subjects_take_little_time_and_memory():

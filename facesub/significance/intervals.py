@@ -14,6 +14,8 @@ from facesub.significance.subject_t import Estimate, Tally
 # Both were set by simulation, as about the least that keep the coverage.
 _UNSEEN_SUBJECTS = 0.2
 _FEW_SUBJECTS = 10
+# A column from 0 to 1, closest near its ends.
+_OTHER_RATES = special.expit(np.r_[-np.inf, np.linspace(-14, 14, 281), np.inf])[:, None]
 
 
 def wilson(rate: Array, probes: Array | int, quantile: Array | float) -> tuple[Array, Array]:
@@ -39,21 +41,30 @@ def _intervals(decisions: Decisions, alpha: float) -> Array:
     elif len(decisions.probed) == 1:
         low, high = np.zeros(len(rates)), np.ones(len(rates))
     else:
-        estimate = Estimate.of(Tally.of(decisions))
-        effective = _effective_probes(rates, estimate, decisions.distinct_probes)
-        low, high = wilson(rates, effective, special.stdtrit(estimate.freedom, 1 - alpha / 2))
+        low, high = _subject_bounds(rates, Estimate.of(Tally.of(decisions)), decisions.distinct_probes, alpha)
     return np.column_stack([rates.round(12), low, high])
 
 
-def _effective_probes(rates: Array, estimate: Estimate, images: int) -> Array:
-    """The number of independent probes that would give the subject-level variance, at most the images probed.
+def _subject_bounds(rates: Array, estimate: Estimate, images: int, alpha: float) -> tuple[Array, Array]:
+    """Wilson's bounds on the number of independent probes that would give the subject-level variance.
 
     Rare errors come from a few hard subjects, whom a study may happen to lack. So the fewer errors there are,
-    the nearer the number moves to the worst case: one probe for each subject.
+    the nearer that number moves to the worst case: one probe for each subject. Yet more hits must never lower a
+    bound, so the low one is the best that any lower rate would get with the same dependence, and the high one alike.
     """
     subjects, binomial = estimate.effective_subjects, rates * (1 - rates)
-    seen = subjects * np.where(binomial > 0, np.maximum(estimate.error**2, binomial / images), 0)
-    return np.asarray((subjects * binomial + _UNSEEN_SUBJECTS) / (seen + _UNSEEN_SUBJECTS / subjects))
+    seen = np.divide(estimate.error**2, binomial, out=np.zeros_like(rates), where=binomial > 0)
+    inverse_probes = np.maximum(seen, 1 / images)
+    quantile = special.stdtrit(estimate.freedom, 1 - alpha / 2)
+
+    def bounds(at: Array) -> tuple[Array, Array]:
+        weight = subjects * at * (1 - at)
+        probes = (weight + _UNSEEN_SUBJECTS) / (weight * inverse_probes + _UNSEEN_SUBJECTS / subjects)
+        return wilson(at, probes, quantile)
+
+    lows, _ = bounds(np.minimum(rates, _OTHER_RATES))
+    _, highs = bounds(np.maximum(rates, _OTHER_RATES))
+    return lows.max(axis=0), highs.min(axis=0)
 
 
 def difference_bounds(estimate: Estimate, decisions: Decisions, alpha: float) -> tuple[Array, Array]:
