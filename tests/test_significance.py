@@ -8,9 +8,9 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 import facesub
+from facesub.core.arrays import wilson
 from facesub.reports.study import Study
 from facesub.significance import tests
-from facesub.significance.intervals import wilson
 from facesub.significance.permutation import Draws, permuted_rates
 from tests.support import BASE, SMALL, brute_force_ranks, run
 

@@ -62,7 +62,7 @@ def _with_eyes(queries: Sequence["Query"], path: Path) -> list["Query"]:
 
 
 def _decision(answer: "Identification") -> str:
-    from facesub.recognisers.model import NO_FACE
+    from facesub.datasets.finding import NO_FACE
 
     if answer.subject is not None:
         return answer.subject

@@ -21,3 +21,11 @@ def squared_distances(a: Array, b: Array, weights: Array | float = 1.0) -> Array
     weighted = a * weights
     squares = np.einsum("ij,ij->i", weighted, a)[:, None] + np.einsum("ij,ij->i", b * weights, b)
     return np.asarray(squares - 2 * (weighted @ b.T))
+
+
+def wilson(rate: Array | float, probes: Array | int, quantile: Array | float) -> tuple[Array, Array]:
+    """Wilson's interval on a rate."""
+    share = quantile**2 / probes
+    centre = (rate + share / 2) / (1 + share)
+    half = np.sqrt(rate * (1 - rate) * share + share**2 / 4) / (1 + share)
+    return np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)

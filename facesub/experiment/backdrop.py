@@ -7,6 +7,7 @@ import numpy as np
 
 from facesub.core import parallel
 from facesub.core.arrays import Array
+from facesub.core.caveats import BACKDROP_NOTE
 from facesub.preprocess.loading import Loaded
 from facesub.protocols.base import Split
 
@@ -37,7 +38,8 @@ def backdrop_note(loaded: Loaded, labels: Array, splits: Sequence[Split]) -> str
     if rate - chance <= max(_LEAST_GAIN * (1 - chance), luck):
         return None
     return (
-        f"The corners of the images alone identify {rate:.0%} of {len(probes):,} probes, where chance is {chance:.1%}. "
+        f"{BACKDROP_NOTE} of the images alone identify {rate:.0%} of {len(probes):,} probes, "
+        f"where chance is {chance:.1%}. "
         "So the rates may owe much to the backdrop, hair or clothes, and may not hold for photos taken elsewhere. "
         "Cut the border away with 'align' (which 'eyes: auto' allows), 'crop' or 'mask'."
     )

@@ -18,7 +18,7 @@ from facesub.experiment.plan import Plan, make_plan
 from facesub.methods.custom import Custom
 from facesub.options import fold_key
 from facesub.options.trees import typed
-from facesub.preprocess.base import Steps
+from facesub.preprocess.base import Steps, needs_eyes
 from facesub.protocols.generated import Everything
 from facesub.recognisers import RECIPES
 from facesub.recognisers.base import Setting
@@ -77,7 +77,7 @@ def fit_model(config: Config, everything: bool, false_accepts: float) -> Model:
 def _intake(plan: Plan, gallery: Samples, front_ends: list[Steps]) -> Intake:
     sample = gallery.positions[:: math.ceil(len(gallery.positions) / _SAMPLE)]
     pictures = [plan.catalogue.faces[i].origin.read() for i in sample]
-    aligns = any(step.needs_eyes for steps in front_ends for step in steps)
+    aligns = needs_eyes(*front_ends)
     eyes = plan.catalogue.eyes
     if aligns and isinstance(eyes, FoundEyes) and eyes.detector:
         say("A model does not record where its detector lies. Give 'identify' the same --detector.")

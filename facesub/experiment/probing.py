@@ -9,7 +9,7 @@ import numpy as np
 from facesub.core.errors import Problem, Problems, UserError
 from facesub.datasets.base import Catalogue
 from facesub.experiment.config.model import Config
-from facesub.preprocess.base import Steps
+from facesub.preprocess.base import Steps, needs_eyes
 from facesub.preprocess.loading import Loader
 from facesub.preprocess.perturbations import Perturbation
 from facesub.protocols.base import Split
@@ -28,7 +28,7 @@ class ProbeSet:
 
 def levels_of(config: Config, front_ends: Sequence[Steps]) -> dict[str, Perturbation]:
     """A step for each level of each perturbation, by the words that it adds to a probe set's name."""
-    aligned = any(step.needs_eyes for steps in front_ends for step in steps)
+    aligned = needs_eyes(*front_ends)
     levels: dict[str, Perturbation] = {}
     problems = Problems()
     for i, perturbation in enumerate(config.perturb):

@@ -70,6 +70,5 @@ def _digests(images: Images) -> dict[Steps, str]:
 
 
 def _split_digest(split: Split) -> str:
-    lists = (split.training, split.gallery, split.impostors, *split.probes.values())
     design = (split.number, split.subjects, split.gallery_per_subject, split.leave_out)
-    return cache.key(design, list(map(cache.digest, lists)))
+    return cache.key(design, list(map(cache.digest, split.lists)))

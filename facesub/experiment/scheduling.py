@@ -44,10 +44,7 @@ def make_tasks(context: Context, settings: Settings, keep_scores: str, illustrat
 
 def _images_of(splits: list[Split]) -> Array:
     """The positions of all the images that the splits use."""
-    lists = (
-        found for split in splits for found in (split.training, split.gallery, split.impostors, *split.probes.values())
-    )
-    return np.unique(np.concatenate(list(lists)))
+    return np.unique(np.concatenate([found for split in splits for found in split.lists]))
 
 
 def compressed_images(images: Images, splits: list[Split]) -> list[Images]:

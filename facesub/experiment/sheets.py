@@ -13,7 +13,7 @@ from facesub.core.arrays import Array
 from facesub.datasets.base import Face
 from facesub.datasets.finding import CLOSE_CALL, Finding, preview_of
 from facesub.preprocess.base import Frame
-from facesub.preprocess.geometry import Align
+from facesub.preprocess.geometry import Align, resized
 
 COLUMNS = 10
 
@@ -38,8 +38,8 @@ class Tile:
 def small_picture(pixels: Array, marks: Array | None = None) -> Image.Image:
     """Stretched over the full range of greys, with a dot on each of the `marks`."""
     scale = _SIDE / max(pixels.shape)
-    size = [max(1, round(scale * side)) for side in pixels.shape[::-1]]
-    small = np.asarray(Image.fromarray(np.asarray(pixels, np.float32)).resize(size, Image.Resampling.BILINEAR))
+    height, width = (max(1, round(scale * side)) for side in pixels.shape)
+    small = resized(pixels, (width, height))
     greys = np.nan_to_num(small - small.min()) * (255 / (np.ptp(np.nan_to_num(small)) or 1))
     picture = Image.fromarray(greys.round().astype(np.uint8)).convert("RGB")
     for x, y in () if marks is None else (marks + 0.5) * scale:

@@ -8,11 +8,14 @@ from facesub.options import Stray
 
 
 def worded(error: ValidationError) -> list[Problem]:
+    return [Problem(_sentence(detail), _key(detail)) for detail in faults_of(error)]
+
+
+def faults_of(error: ValidationError) -> list[ErrorDetails]:
+    """Without "too short" for a list with faulty entries, which pydantic adds since those entries do not count."""
     details = error.errors(include_url=False)
-    # A list with faulty entries is also reported as too short, since those entries do not count.
     above_faults = {detail["loc"][:end] for detail in details for end in range(len(detail["loc"]))}
-    details = [detail for detail in details if detail["type"] != "too_short" or detail["loc"] not in above_faults]
-    return [Problem(_sentence(detail), _key(detail)) for detail in details]
+    return [detail for detail in details if detail["type"] != "too_short" or detail["loc"] not in above_faults]
 
 
 def _key(detail: ErrorDetails) -> tuple[str | int, ...]:

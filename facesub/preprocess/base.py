@@ -72,6 +72,10 @@ class Step(Kind):
 Steps = tuple[Step, ...]
 
 
+def needs_eyes(*front_ends: Sequence[Step]) -> bool:
+    return any(step.needs_eyes for steps in front_ends for step in steps)
+
+
 class Route:
     """Takes an image through several lists of steps. Steps with which lists begin alike are applied once.
 

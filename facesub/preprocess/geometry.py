@@ -18,6 +18,11 @@ def _image(pixels: Array) -> Image.Image:
     return Image.fromarray(np.ascontiguousarray(pixels, np.float32))
 
 
+def resized(pixels: Array, size: tuple[int, int]) -> Array:
+    """To (width, height), bilinear and in single precision."""
+    return np.asarray(_image(pixels).resize(size, Image.Resampling.BILINEAR))
+
+
 class Align(Step):
     """Rotate, scale and shift so that the eyes land on fixed points. Bilinear, zero outside the source."""
 
@@ -125,7 +130,7 @@ class Resize(Step):
     def _scaled(self, pixels: Array) -> Array:
         if pixels.shape == (self.height, self.width):
             return np.ascontiguousarray(pixels, np.float32)
-        return np.asarray(_image(pixels).resize((self.width, self.height), Image.Resampling.BILINEAR))
+        return resized(pixels, (self.width, self.height))
 
 
 class Crop(Step):

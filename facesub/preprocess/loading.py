@@ -16,7 +16,7 @@ from facesub.datasets.base import Catalogue, Face
 from facesub.datasets.finding import CLOSE_CALL, UNSURE, CorrectedEyes, FoundEyes, find_faces
 from facesub.datasets.names import odd_ones_out
 from facesub.preprocess import border
-from facesub.preprocess.base import Frame, Route, Steps
+from facesub.preprocess.base import Frame, Route, Steps, needs_eyes
 from facesub.preprocess.copies import groups_of
 from facesub.preprocess.reading import Reading
 
@@ -64,7 +64,7 @@ def locate_eyes(catalogue: Catalogue, front_ends: Sequence[Steps]) -> Located:
     """Eyes are looked for only if some step needs them."""
     faces, source = catalogue.faces, catalogue.eyes
     unneeded = Located([None] * len(faces))
-    if not any(map(_needs_eyes, front_ends)):
+    if not needs_eyes(*front_ends):
         if isinstance(source, FoundEyes):
             return replace(unneeded, notes=["'eyes: auto' does nothing here: no step uses the eyes. Add 'align'."])
         return unneeded
@@ -83,10 +83,6 @@ def locate_eyes(catalogue: Catalogue, front_ends: Sequence[Steps]) -> Located:
             "Set 'eyes' to a file that has them all (for FERET, CSU's coords.3368), or 'exclude' these images."
         )
     return Located(eyes, isinstance(source, CorrectedEyes), eyeless)
-
-
-def _needs_eyes(steps: Steps) -> bool:
-    return any(step.needs_eyes for step in steps)
 
 
 def _detected(faces: Sequence[Face], source: FoundEyes) -> Located:
@@ -169,7 +165,7 @@ class Loader:
 
     def _key(self, content: str, steps: Steps) -> str:
         eyes = xxhash.xxh3_128()
-        if _needs_eyes(steps):
+        if needs_eyes(steps):
             for pair in self.located.eyes:
                 eyes.update(b"none" if pair is None else np.asarray(pair, float).tobytes())
         spelled_out = [step.spelled_out() for step in steps]
@@ -209,7 +205,7 @@ class Loader:
         shapes = [self.usual.get(steps, ()) for steps in front_ends]
         images = [np.zeros((number, *shape), np.float32) for shape in shapes]
         borders = np.zeros((len(front_ends), number, border.POINTS), np.float32)
-        aligned = [_needs_eyes(steps) for steps in front_ends]
+        aligned = [needs_eyes(steps) for steps in front_ends]
         misfits: list[int] = []
 
         def read(i: int) -> None:

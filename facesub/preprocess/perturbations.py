@@ -21,6 +21,7 @@ from facesub.datasets.files import on_disk
 from facesub.options import Count, Location, Many, Registry, option
 from facesub.options.ranges import distinct
 from facesub.preprocess.base import Frame, Step
+from facesub.preprocess.geometry import resized
 from facesub.preprocess.grey_scale import black_and_white, on_scale_of, to_shares
 
 T = TypeVar("T")
@@ -75,11 +76,6 @@ class Perturbation(Step):
     def spoil(self, frame: Frame, rng: np.random.Generator) -> Frame: ...
 
 
-def _resized(pixels: Array, size: tuple[int, int]) -> Array:
-    image = Image.fromarray(np.ascontiguousarray(pixels, np.float32))
-    return np.asarray(image.resize(size, Image.Resampling.BILINEAR))
-
-
 class PixelNoise(Perturbation):
     """Replace randomly chosen pixels by values uniform between black and white."""
 
@@ -128,7 +124,7 @@ class Block(Perturbation):
         top = int(rng.random() * (height - down + 1))
         pasted = _texture(rng) if self._pasted is None else self._pasted
         pixels = frame.pixels.astype(np.float32)
-        pixels[top : top + down, left : left + across] = on_scale_of(frame.pixels, _resized(pasted, (across, down)))
+        pixels[top : top + down, left : left + across] = on_scale_of(frame.pixels, resized(pasted, (across, down)))
         return replace(frame, pixels=pixels)
 
     def _read_picture(self) -> Array | None:
@@ -200,8 +196,8 @@ class Downsample(Perturbation):
 
     def spoil(self, frame: Frame, rng: np.random.Generator) -> Frame:
         height, width = frame.pixels.shape
-        small = _resized(frame.pixels, (max(1, round(width / self.level)), max(1, round(height / self.level))))
-        return replace(frame, pixels=_resized(small, (width, height)))
+        small = resized(frame.pixels, (max(1, round(width / self.level)), max(1, round(height / self.level))))
+        return replace(frame, pixels=resized(small, (width, height)))
 
 
 class Shift(Perturbation):

@@ -39,6 +39,11 @@ class Split:
     impostors: Array = field(default_factory=no_images)
     leave_out: bool = False
 
+    @property
+    def lists(self) -> tuple[Array, ...]:
+        """All its lists of images, in the order that a run's folder stores them in."""
+        return self.training, self.gallery, self.impostors, *self.probes.values()
+
     def queries(self, probe_set: str) -> Array:
         """A probe set's images, then the impostors."""
         return np.concatenate([self.probes[probe_set], self.impostors])

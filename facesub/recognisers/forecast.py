@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from facesub.core.arrays import wilson
 from facesub.core.formats import Storable
 
 _Z = 1.96
@@ -71,7 +72,5 @@ class Forecast(Storable):
 
 def _share(part: int, whole: int) -> str:
     """With Wilson's 95% interval."""
-    centre = (part + _Z**2 / 2) / (whole + _Z**2)
-    reach = _Z * math.sqrt(part * (whole - part) / whole + _Z**2 / 4) / (whole + _Z**2)
-    low, high = math.floor(100 * max(centre - reach, 0)), min(math.ceil(100 * (centre + reach)), 100)
-    return f"{part:,} of {whole:,} ({part / whole:.1%}, likely {low} to {high}%)"
+    low, high = wilson(part / whole, whole, _Z)
+    return f"{part:,} of {whole:,} ({part / whole:.1%}, likely {math.floor(100 * low)} to {math.ceil(100 * high)}%)"

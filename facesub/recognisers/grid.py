@@ -14,6 +14,7 @@ from facesub.core import limits
 from facesub.methods.provenance import texts_in
 from facesub.options import as_mapping, fold_key
 from facesub.options.trees import replaced, typed
+from facesub.options.wording import faults_of
 from facesub.preprocess import STEPS
 from facesub.recognisers.base import Recipe
 
@@ -98,12 +99,8 @@ def with_short_paths(options: Any) -> Any:
 
 def _blaming(key: str, paths: dict[str, list[str]], error: ValidationError) -> ValidationError:
     """The same problems, with those of the grid's values moved to where the values were written."""
-    details = error.errors()
-    above_faults = {detail["loc"][:end] for detail in details for end in range(len(detail["loc"]))}
     moved: list[InitErrorDetails] = []
-    for detail in details:
-        if detail["loc"] in above_faults and detail["type"] == "too_short":  # its faulty entries were not counted
-            continue
+    for detail in faults_of(error):
         words = [part for part in detail["loc"] if isinstance(part, str)]
         name = next((name for name, path in paths.items() if words and words[-1] in map(fold_key, path)), None)
         location = detail["loc"] if name is None else (key, fold_key(name))

@@ -15,15 +15,14 @@ from facesub.core.errors import UserError, some
 from facesub.core.formats import Storable
 from facesub.core.grouping import grouped
 from facesub.core.progress import progress
-from facesub.preprocess.base import Frame, Route
+from facesub.datasets.finding import NO_FACE
+from facesub.preprocess.base import Frame, Route, needs_eyes
 from facesub.preprocess.reading import checked, is_blank
 from facesub.recognisers.base import Recogniser
 from facesub.recognisers.forecast import Forecast
 from facesub.recognisers.intake import EyePair, Image, Intake, Query, with_eyes_found
 from facesub.recognisers.likeness import MOST_MISMATCH, Likeness
 from facesub.recognisers.samples import Images, Samples
-
-NO_FACE = "no face"
 
 _AT_A_TIME = 64
 
@@ -167,8 +166,7 @@ class Model(Storable):
             return Fault(query.name, str(error))
 
     def _rows(self, frame: Frame, route: Route) -> list[Array]:
-        aligns = any(step.needs_eyes for steps in route.front_ends for step in steps)
-        if aligns and frame.eyes is None and not frame.normalised:
+        if needs_eyes(*route.front_ends) and frame.eyes is None and not frame.normalised:
             raise UserError("this model aligns faces by their eyes. Give their coordinates with --eyes FILE.")
         rows = [views for views, _ in route.run(frame)]
         for views, shape in zip(rows, self.shapes, strict=True):

@@ -25,7 +25,6 @@ _KINDS = {
     "gabor": "Gabor magnitudes| at {scales} scales and {orientations} orientations",
     "lbp": "histograms of local binary patterns| of radius {radius} in {grid}×{grid} cells",
     "gradient_orientation": "gradient orientations",
-    "median": "a median filter",
     "despeckle": "removal of speckles",
     "gamma": "gamma correction",
     "subsample": "subsampling",

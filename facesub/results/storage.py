@@ -35,7 +35,7 @@ _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?[0-9.
 def save(run: Run, folder: Path) -> dict[str, Any]:
     """Write the arrays and config.yaml, and return the content of run.json, which is written last."""
     outcome_words, outcome_arrays = packed_outcomes(run.outcomes)
-    lists = [part for s in run.splits for part in (s.training, s.gallery, s.impostors, *s.probes.values())]
+    lists = [part for split in run.splits for part in split.lists]
     arrays: dict[str, Any] = {
         "names": packed_json(run.data.names),
         "subjects": packed_json(run.data.subjects),

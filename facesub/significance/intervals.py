@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from facesub.core.arrays import Array
+from facesub.core.arrays import Array, wilson
 from facesub.core.parallel import blocks
 from facesub.results.entries import Entry
 from facesub.significance.decisions import DECISIONS_AT_A_TIME, Decisions, Probes
@@ -16,13 +16,6 @@ _UNSEEN_SUBJECTS = 0.2
 _FEW_SUBJECTS = 10
 # A column from 0 to 1, closest near its ends.
 _OTHER_RATES = special.expit(np.r_[-np.inf, np.linspace(-14, 14, 281), np.inf])[:, None]
-
-
-def wilson(rate: Array, probes: Array | int, quantile: Array | float) -> tuple[Array, Array]:
-    share = quantile**2 / probes
-    centre = (rate + share / 2) / (1 + share)
-    half = np.sqrt(rate * (1 - rate) * share + share**2 / 4) / (1 + share)
-    return np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)
 
 
 def rates_with_intervals(entries: Sequence[Entry], probes: Probes, rank: int, alpha: float) -> Array:

@@ -1,6 +1,6 @@
 """The page's head, and the sections on rates, on what the methods learned and on what was done."""
 
-from facesub.core.caveats import ON_PROBES, UNCONVERGED
+from facesub.core.caveats import BACKDROP_NOTE, ON_PROBES, UNCONVERGED
 from facesub.core.errors import count, some
 from facesub.reports.figures import curves
 from facesub.reports.figures.lineup import Lineup
@@ -13,7 +13,6 @@ from facesub.reports.study import Study
 from facesub.results.entries import Entry, entries_of
 from facesub.results.private import without_folders
 
-_BACKDROP_NOTE = "The corners"
 _CAVEATS = {
     UNCONVERGED: "Some fits did not converge, so their rates may be too low: {}.",
     ON_PROBES: "Some results were chosen on the probes, so their rates are optimistic: {}.",
@@ -43,7 +42,7 @@ def front(study: Study, photos: bool) -> Front:
 def _warnings(study: Study) -> list[str]:
     """What a reader must know before believing the answer."""
     (run,) = study.runs
-    warnings = [without_folders(note) for note in run.notes if note.startswith(_BACKDROP_NOTE)]
+    warnings = [without_folders(note) for note in run.notes if note.startswith(BACKDROP_NOTE)]
     if run.data.synthetic:
         warnings.append("These results come from synthetic faces. They say nothing about real ones.")
     if run.overlap:
@@ -85,6 +84,6 @@ def learned(study: Study, photos: bool) -> Section:
 
 def methods(study: Study) -> Section:
     parts: list[Part] = [methods_paragraph(study)]
-    if notes := [note for note in study.runs[0].notes if not note.startswith(_BACKDROP_NOTE)]:
+    if notes := [note for note in study.runs[0].notes if not note.startswith(BACKDROP_NOTE)]:
         parts += ["The run also noted:", Points([("", without_folders(note)) for note in notes])]
     return Section("Methods", "What exactly was done?", parts)
