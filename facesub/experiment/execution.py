@@ -19,11 +19,10 @@ from facesub.results.records import Run
 def execute(plan: Plan, jobs: int | None, scheduler: str | None, reading_seconds: float, fresh: bool = False) -> Run:
     """With `fresh`, nothing is taken from earlier fits or kept for later runs."""
     started = time.perf_counter()
-    keys = Keys(plan.context)
-    tasks = plan.tasks if fresh else [keys.remembering(task) for task in plan.tasks]
+    tasks = dict.fromkeys(plan.tasks) if fresh else _with_keys(plan)
     done = {}
-    for task in tasks:
-        if (key := keys.of_result(task)) and (arrays := cache.load(key)):
+    for task, key in tasks.items():
+        if key and (arrays := cache.load(key)):
             done[task] = TaskResult.unpacked(arrays)
     if done:
         say(f"Reusing {fit_count(done)} of {fit_count(tasks)} fits from earlier runs.")
@@ -31,7 +30,7 @@ def execute(plan: Plan, jobs: int | None, scheduler: str | None, reading_seconds
     finished = _finished(plan, pending, jobs, scheduler)
     with progress("Fitting", fit_count(pending)) as advance, closing(finished):
         for task, result in finished:
-            if key := keys.of_result(task):
+            if key := tasks[task]:
                 cache.store(key, result.packed())
             done[task] = result
             for _ in task.folds:
@@ -40,6 +39,12 @@ def execute(plan: Plan, jobs: int | None, scheduler: str | None, reading_seconds
         cache.trim()
     timings = {"reading": round(reading_seconds, 3), "fitting": round(time.perf_counter() - started, 3)}
     return gathered(plan, {task: done[task] for task in tasks}, timings)
+
+
+def _with_keys(plan: Plan) -> dict[Task, str | None]:
+    """The tasks, each with a memory for its fits, and the key of its result if that can be kept."""
+    keys = Keys(plan.context)
+    return {task: keys.of_result(task) for task in map(keys.remembering, plan.tasks)}
 
 
 def _finished(

@@ -156,8 +156,10 @@ def _methods(study: Study) -> Iterator[str]:
 def _method(method: Settings, run: Run) -> str:
     """A fusion may have a stand-in for training sets with about one image of each subject."""
     own = prose.method_phrase(method)
+    if not (stand_in := method.get("one_image")):
+        return own
     images = {len(split.training) / len(set(run.data.labels[split.training].tolist())) for split in run.splits}
-    if not (stand_in := method.get("one_image")) or min(images) >= FEW_IMAGES:
+    if min(images) >= FEW_IMAGES:
         return own
     steps = prose.entries(method.get("preprocess")) + prose.entries(stand_in.get("preprocess"))
     other = prose.method_phrase(stand_in | {"preprocess": steps})
