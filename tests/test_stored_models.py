@@ -1,6 +1,8 @@
 """What the first release stored for every method gives the same answers today. Never regenerate these files."""
 
 import json
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ from PIL import Image
 
 import facesub
 from facesub.core.formats import Storable
+from facesub.recognisers.fusion import Fused
 from facesub.recognisers.model_file import save_model
 from tests.support import rows
 
@@ -32,6 +35,14 @@ def test_the_run_opens_with_its_caveats_and_its_config_gives_the_same_rates():
     assert any("chosen on the probes" in row["notes"] for row in expected)
     for run in (facesub.load_run(FIXTURES / "run"), facesub.run(FIXTURES / "run/config.yaml")):
         assert [{key: str(value) for key, value in row.items()} for row in run.rates()] == expected
+
+
+def test_equal_models_give_the_same_file_whichever_arrays_they_share():
+    model = facesub.load_model(FIXTURES / "pca.model")
+    member = model.recogniser
+    for name, twin in (("shared", member), ("copied", deepcopy(member))):
+        save_model(replace(model, recogniser=Fused((member, twin), np.ones(2))), Path(name))
+    assert Path("shared").read_bytes() == Path("copied").read_bytes()
 
 
 def test_the_names_in_model_files_never_change():

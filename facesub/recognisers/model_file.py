@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from facesub.core.arrays import Array
+from facesub.core.cache import digest
 from facesub.core.errors import UserError
 from facesub.core.formats import Storable, packed_json, require_format
 from facesub.core.output import draft_beside, numbered
@@ -28,8 +29,8 @@ _HEADER = "facesub_model"
 def _encoded(value: Any, arrays: dict[str, Array]) -> Any:
     """A field that is kept out of a record's `repr` serves only while it is fitted, and is not stored."""
     if isinstance(value, np.ndarray):
-        name = next((name for name, known in arrays.items() if known is value), f"array{len(arrays)}")
-        arrays[name] = value
+        name = f"array-{digest(value)}"  # equal arrays are stored once, whether or not they are one object
+        arrays.setdefault(name, value)
         return {"array": name}
     if isinstance(value, Step):
         return {"step": value.spelled_out()}
